@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(pipeline VERSION 0.1.0 LANGUAGES CXX)
+
+option(PIPELINE_CUDA "Build the CUDA path when nvcc is found" ON)
+option(PIPELINE_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests and benchmarks" ON)
+
+include(cmake/Toolchain.cmake)
+
+add_subdirectory(stages)
+add_subdirectory(cuda)
+add_subdirectory(runner)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,50 @@
+# Languages, flags, and the helper that makes a folder a library.
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Only the targets that hold pixel loops ask for -O3; elsewhere it buys build time alone.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${PIPELINE_WERROR})
+
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+find_package(Threads REQUIRED)
+
+set(PIPELINE_WITH_CUDA OFF)
+if(PIPELINE_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    if(NOT CMAKE_CUDA_ARCHITECTURES)
+      # Machine code for Ampere, Ada and Hopper; the driver compiles PTX for Turing and for newer cards.
+      set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90" CACHE STRING "CUDA architectures")
+    endif()
+    enable_language(CUDA)
+    set(CMAKE_CUDA_STANDARD 20)
+    set(CMAKE_CUDA_STANDARD_REQUIRED ON)
+    find_package(CUDAToolkit 12 REQUIRED)
+    set(PIPELINE_WITH_CUDA ON)
+    add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
+  endif()
+endif()
+message(STATUS "CUDA path: ${PIPELINE_WITH_CUDA}")
+
+# pipeline_library(NAME SOURCES ... [CUDA_SOURCES ...] [PUBLIC ...] [PRIVATE ...]) makes pipeline_NAME.
+function(pipeline_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;CUDA_SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(pipeline_${name} STATIC ${ARG_SOURCES})
+  target_include_directories(pipeline_${name} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(pipeline_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  if(PIPELINE_WITH_CUDA)
+    target_sources(pipeline_${name} PRIVATE ${ARG_CUDA_SOURCES})
+    target_compile_definitions(pipeline_${name} PUBLIC PIPELINE_WITH_CUDA)
+  endif()
+endfunction()

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runner/backend/backend.h"
+
+namespace pipeline {
+
+struct CudaDevice {
+  int index = 0;
+  std::string name;
+  int compute_major = 0;
+  int compute_minor = 0;
+  std::size_t memory_bytes = 0;
+};
+
+struct CudaSurvey {
+  std::vector<CudaDevice> devices;  // The usable ones.
+  std::string problem;              // Why there are none, or why one was left out.
+};
+
+// Works in builds without CUDA and on machines without a driver. Creates no context.
+CudaSurvey survey_cuda();
+
+struct CudaOptions {
+  std::vector<CudaDevice> devices;  // One named twice counts as two.
+  int streams = 4;                  // For each device.
+  std::size_t device_memory = 0;    // A cap for each device; 0 leaves it to what is free.
+};
+
+// Returns at once; the contexts come up on the lanes' own threads.
+std::unique_ptr<Backend> make_cuda_backend(HostPool& pool, const CudaOptions& options);
+
+}  // namespace pipeline

@@ -1,0 +1,24 @@
+# What building and running need. tests/environment.yml adds the oracles and linters.
+name: pipeline
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx=14
+  - cmake>=3.25,<5
+  - ninja=1
+  - pkg-config
+  - cuda-version=13.0
+  - cuda-nvcc=13.0
+  - cuda-nvtx-dev=13.0
+  - libnvjpeg-dev=13.0
+  - openimageio=2.5
+  - tbb-devel
+  - yaml-cpp=0.8
+  - catch2=3
+  - cli11=2
+  - fmt
+  - nlohmann_json=3
+  - libdeflate=1
+  - libjpeg-turbo=3
+  - xxhash=0.8

@@ -1,0 +1,2 @@
+add_library(pipeline_test_support INTERFACE)
+target_link_libraries(pipeline_test_support INTERFACE pipeline_core Catch2::Catch2WithMain)

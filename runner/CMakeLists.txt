@@ -1,1 +1,2 @@
 add_subdirectory(backend)
+add_subdirectory(io)

@@ -1,0 +1,7 @@
+if(NOT PIPELINE_WITH_CUDA)
+  pipeline_library(cuda SOURCES backend/without_cuda.cpp PUBLIC pipeline_backend)
+  return()
+endif()
+
+add_subdirectory(runtime)
+add_subdirectory(backend)

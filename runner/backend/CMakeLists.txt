@@ -1,4 +1,5 @@
-pipeline_library(backend SOURCES backend.cpp host_pool.cpp span.cpp PUBLIC pipeline_core Threads::Threads)
+pipeline_library(backend SOURCES backend.cpp failure.cpp host_images.cpp host_pool.cpp span.cpp
+  PUBLIC pipeline_plan Threads::Threads)
 if(PIPELINE_WITH_CUDA)
   target_link_libraries(pipeline_backend PRIVATE CUDA::nvtx3)
 endif()

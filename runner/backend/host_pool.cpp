@@ -108,7 +108,14 @@ HostBuffer HostPool::allocate(std::size_t bytes) {
     shelf_->held_bytes -= idle.back()->capacity;
     evicted.splice(evicted.end(), idle, std::prev(idle.end()));
   }
-  buffer.block_ = std::make_unique<HostBuffer::Block>(capacity);
+  try {
+    buffer.block_ = std::make_unique<HostBuffer::Block>(capacity);
+  } catch (const std::bad_alloc&) {
+    for (const auto& block : idle) shelf_->held_bytes -= block->capacity;
+    idle.clear();
+    evicted.clear();
+    buffer.block_ = std::make_unique<HostBuffer::Block>(capacity);
+  }
   shelf_->held_bytes += capacity;
   return buffer;
 }

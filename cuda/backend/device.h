@@ -1,0 +1,54 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "cuda/runtime/owners.h"
+
+namespace pipeline {
+
+// What the lanes of one device share: its pool, and a budget that they take turns in.
+class Device {
+ public:
+  Device(int index, std::size_t memory_cap) : index_(index), capacity_(memory_cap) {}
+
+  // Makes the device current on this thread. The first call creates the context, and the rest is valid after
+  // it.
+  void attach();
+
+  int index() const { return index_; }
+  std::string name() const { return "cuda:" + std::to_string(index_); }
+  cudaMemPool_t pool() const { return pool_.get(); }
+  std::size_t shared_memory_limit() const { return shared_memory_limit_; }
+  std::size_t capacity() const { return capacity_; }
+
+  // Waits, first come first served, until `bytes` of capacity() are free, and holds them.
+  class Reservation {
+   public:
+    Reservation(Device& device, std::size_t bytes);
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+    ~Reservation();
+
+   private:
+    Device& device_;
+    std::size_t bytes_;
+  };
+
+ private:
+  int index_;
+  std::size_t capacity_;
+  std::size_t shared_memory_limit_ = 0;
+  MemoryPool pool_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::size_t reserved_ = 0;
+  std::uint64_t tickets_ = 0;
+  std::uint64_t served_ = 0;
+};
+
+}  // namespace pipeline

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cuda/backend/device.h"
+#include "runner/backend/backend.h"
+#include "runner/plan/pass.h"
+
+namespace pipeline {
+
+// A stream on a device, used by one thread. Methods queue work unless they say that they wait.
+class Lane final : public CudaContext {
+ public:
+  Lane(Device& device, HostPool& host_pool, int number);
+
+  Device& device() const { return device_; }
+  HostPool& host_pool() const { return host_pool_; }
+  CUstream_st* stream() const override { return stream_.get(); }
+  std::size_t shared_memory_limit() const override { return device_.shared_memory_limit(); }
+
+  DeviceBuffer allocate(std::size_t bytes) const {
+    return allocate_on_device(bytes, device_.pool(), stream());
+  }
+  void* scratch(std::size_t bytes) override;
+  const void* upload_bytes(const void* host, std::size_t bytes) override;
+
+  void run_pass(const Pass& pass, const std::vector<ImageView>& inputs, const ImageView& output);
+
+  // Runs all of a plan's passes. `images` comes with the input, and is left with the input and the outputs.
+  void run_passes(const Plan& plan, std::vector<DeviceBuffer>& images);
+
+  // The work queued from here to the next mark counts as `phase`.
+  void mark(Phase phase);
+  // Sleeps until the stream is idle, and appends the marked spans.
+  void wait(std::vector<Span>& spans);
+  // After a failure: waits, so that the host buffers of queued copies can be freed, and forgets the marks.
+  void drain() noexcept;
+
+ private:
+  cudaEvent_t record_next_event();
+
+  Device& device_;
+  HostPool& host_pool_;
+  std::string track_;
+  Stream stream_;
+  std::vector<Event> events_;
+  std::vector<Phase> marks_;
+  std::vector<DeviceBuffer> scratch_;
+};
+
+}  // namespace pipeline

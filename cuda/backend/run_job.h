@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cuda/backend/lane.h"
+
+namespace pipeline {
+
+// Device memory for running a plan undivided.
+std::size_t device_bytes_for(const Plan& plan);
+
+// Runs a job in the fastest way that the device's memory allows, and waits for it.
+void run_job(Lane& lane, Job& job);
+
+}  // namespace pipeline

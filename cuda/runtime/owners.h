@@ -1,0 +1,39 @@
+#pragma once
+
+// Owners of CUDA handles. Each belongs to the device that is current when it is made.
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+
+namespace pipeline {
+
+template <auto kDestroy>
+struct Destroy {
+  template <typename Handle>
+  void operator()(Handle handle) const {
+    kDestroy(handle);
+  }
+};
+
+using Stream = std::unique_ptr<CUstream_st, Destroy<cudaStreamDestroy>>;
+using Event = std::unique_ptr<CUevent_st, Destroy<cudaEventDestroy>>;
+using MemoryPool = std::unique_ptr<CUmemPoolHandle_st, Destroy<cudaMemPoolDestroy>>;
+
+struct FreeInStream {
+  cudaStream_t stream = nullptr;
+  void operator()(std::byte* data) const { cudaFreeAsync(data, stream); }
+};
+
+// Goes back to its pool once the work queued on its stream so far is done.
+using DeviceBuffer = std::unique_ptr<std::byte, FreeInStream>;
+
+Stream make_stream();
+// A thread that waits for it sleeps.
+Event make_event();
+// Keeps what it is given back, for the next frame.
+MemoryPool make_memory_pool(int device);
+DeviceBuffer allocate_on_device(std::size_t bytes, cudaMemPool_t pool, cudaStream_t stream);
+
+}  // namespace pipeline

@@ -1,0 +1,31 @@
+#include "runner/backend/host_images.h"
+
+#include <utility>
+
+namespace pipeline {
+
+ImageView view_of(const Picture& picture) {
+  return {picture.bytes.data(), picture.format, {0, picture.format.shape.height}};
+}
+
+void run_on_host_images(Job& job, HostPool& pool, const HostPassRunner& run_pass) {
+  const Plan& plan = job.plan;
+  std::vector<Picture> images(plan.images.size());
+  for (const auto& pass : plan.passes) {
+    std::vector<Picture*> inputs;
+    for (const Pass::Input& input : pass->inputs) {
+      inputs.push_back(input.image == Plan::kInput ? &job.input : &images[input.image]);
+    }
+    Picture& output = images[pass->output];
+    output.format = plan.images[pass->output];
+    output.bytes = pool.allocate(output.format.bytes());
+    run_pass(*pass, inputs, output);
+    for (const int image : pass->last_reads) images[image] = {};
+  }
+  job.outputs.clear();
+  for (const int image : plan.outputs) {
+    job.outputs.push_back(std::move(image == Plan::kInput ? job.input : images[image]));
+  }
+}
+
+}  // namespace pipeline

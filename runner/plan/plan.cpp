@@ -1,0 +1,62 @@
+#include "runner/plan/plan.h"
+
+#include <algorithm>
+
+#include "runner/plan/pass.h"
+#include "runner/plan/planner.h"
+
+namespace pipeline {
+
+Operands Pass::bind(const std::vector<ImageView>& views, const ImageView& output_view) const {
+  Operands operands{{}, {output_view, epilogue, operation->output_shape().channels, quantizer}};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    operands.sources.push_back({views[i], inputs[i].prologue, inputs[i].channels});
+  }
+  return operands;
+}
+
+ImageFormat format_after(const ImageFormat& input, std::span<const NamedStage> stages) {
+  Planner planner(input, {}, false);
+  for (const NamedStage& stage : stages) planner.add_stage(stage);
+  return {planner.format().shape, input.type, input.alpha};
+}
+
+Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,
+               std::span<const OutputRequest> requests, const PlanOptions& options) {
+  if (requests.size() == 1 && requests[0].after_stages == 0 && requests[0].type == input.type &&
+      (input.alpha == Alpha::none || requests[0].alpha == input.alpha)) {
+    return {{input}, {}, {Plan::kInput}};
+  }
+  Planner planner(input, options,
+                  std::ranges::count(requests, Rounding::truncate, &OutputRequest::rounding) > 0);
+  std::size_t done = 0;
+  for (const OutputRequest& request : requests) {
+    for (; done < request.after_stages; ++done) planner.add_stage(stages[done]);
+    planner.add_output(request, &request == &requests.back());
+  }
+  return std::move(planner).finish();
+}
+
+std::vector<std::string> describe_passes(const Plan& plan) {
+  std::vector<std::string> lines;
+  for (const auto& pass : plan.passes) {
+    std::string line = "load ";
+    line += name_of(plan.images[pass->inputs.front().image].type);
+    for (const std::string& step : pass->steps) line.append(" > ").append(step);
+    lines.push_back(line.append(" > store ").append(name_of(plan.images[pass->output].type)));
+  }
+  return lines;
+}
+
+std::size_t intermediate_bytes(const Plan& plan) {
+  std::size_t live = 0;
+  std::size_t peak = 0;
+  for (const auto& pass : plan.passes) {
+    if (std::ranges::count(plan.outputs, pass->output) == 0) live += plan.images[pass->output].bytes();
+    peak = std::max(peak, live);
+    for (const int image : pass->last_reads) live -= plan.images[image].bytes();
+  }
+  return peak;
+}
+
+}  // namespace pipeline

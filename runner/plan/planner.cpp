@@ -1,0 +1,143 @@
+#include "runner/plan/planner.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "stages/shared/shift.h"
+
+namespace pipeline {
+namespace {
+
+// Two affine instructions in a row become one.
+bool try_append(PixelProgram& program, const Instruction& next) {
+  if (program.size > 0 && next.opcode == Opcode::affine) {
+    if (Instruction& last = program.code[program.size - 1]; last.opcode == Opcode::affine) {
+      for (int c = 0; c < kGroup; ++c) {
+        last.k[c] *= next.k[c];
+        last.k[4 + c] = last.k[4 + c] * next.k[c] + next.k[4 + c];
+      }
+      return true;
+    }
+  }
+  if (program.size == PixelProgram::kCapacity) return false;
+  program.code[program.size++] = next;
+  return true;
+}
+
+ImageFormat format_left_by(Opcode opcode, ImageFormat format) {
+  format.type = PixelType::float32;
+  if (opcode == Opcode::drop_to_grey) format.shape.channels -= 2;
+  if (opcode == Opcode::spread_to_rgb) format.shape.channels += 2;
+  if (opcode == Opcode::premultiply) format.alpha = Alpha::premultiplied;
+  if (opcode == Opcode::unpremultiply) format.alpha = Alpha::straight;
+  return format;
+}
+
+}  // namespace
+
+Planner::Planner(const ImageFormat& input, const PlanOptions& options, bool truncates)
+    : options_(options), truncates_(truncates), images_{input}, now_{.format = input} {
+  if (input.shape.depth > 1) throw StageError("volumes cannot be filtered or converted");
+}
+
+void Planner::add_stage(const NamedStage& stage) {
+  stage_name_ = stage.name;
+  try {
+    stage.stage->lower(*this);
+  } catch (const StageError& error) {
+    throw StageError(stage.name + ": " + error.what() + " (the image is " + describe(format()) + ")");
+  }
+  stage_name_.clear();
+  ++stages_added_;
+  if (options_.fuse) return;
+  if (now_.waiting.size > 0) start_copy();
+  now_.is_open = false;
+}
+
+void Planner::add_output(const OutputRequest& request, bool is_last) {
+  // Later stages need the floats, so only the last output can be stored by the pass that computes it.
+  if (!is_last) now_.is_open = false;
+  const State before = now_;
+  if (format().alpha != Alpha::none && format().alpha != request.alpha) {
+    map({.opcode = request.alpha == Alpha::straight ? Opcode::unpremultiply : Opcode::premultiply});
+  }
+  if (!now_.is_open) start_copy();
+  images_[now_.image].type = request.type;
+  passes_.back().quantizer = {request.rounding == Rounding::nearest ? 0.5F : truncation_slack(request.type),
+                              stages_added_ == 0};
+  outputs_.push_back(now_.image);
+  now_ = before;
+}
+
+Plan Planner::finish() && {
+  std::vector<bool> read_later(images_.size());
+  read_later[Plan::kInput] = true;
+  for (Pass& pass : std::views::reverse(passes_)) {
+    for (const Pass::Input& input : pass.inputs) {
+      if (!read_later[input.image]) pass.last_reads.push_back(input.image);
+      read_later[input.image] = true;
+    }
+  }
+  Plan plan{std::move(images_), {}, std::move(outputs_)};
+  for (Pass& pass : passes_) plan.passes.push_back(std::make_shared<const Pass>(std::move(pass)));
+  return plan;
+}
+
+std::uint64_t Planner::random_key() const { return options_.image_key + 0x9e3779b97f4a7c15U * stages_added_; }
+
+void Planner::map(Instruction instruction) {
+  instruction.colours = colours();
+  while (!try_append(now_.is_open ? passes_.back().epilogue : now_.waiting, instruction)) {
+    if (now_.is_open) {
+      now_.is_open = false;
+    } else {
+      start_copy();
+    }
+  }
+  now_.format = format_left_by(instruction.opcode, format());
+  if (now_.is_open) images_[now_.image] = format();
+
+  std::vector<std::string>& steps = now_.is_open ? passes_.back().steps : now_.waiting_steps;
+  if (instruction.opcode == Opcode::premultiply || instruction.opcode == Opcode::unpremultiply) {
+    steps.emplace_back(instruction.opcode == Opcode::premultiply ? "premultiply" : "unpremultiply");
+  } else if (steps.empty() || steps.back() != stage_name_) {
+    steps.push_back(stage_name_);
+  }
+}
+
+void Planner::apply(std::shared_ptr<const Operation> operation, const std::vector<Held>& others) {
+  start_pass(std::move(operation), others);
+  passes_.back().steps.push_back(stage_name_);
+}
+
+Lowering::Held Planner::hold() {
+  now_.is_open = false;
+  held_.push_back({now_.image, now_.waiting, format().shape.channels});
+  return static_cast<Held>(held_.size() - 1);
+}
+
+Lowering::Held Planner::measure(std::shared_ptr<const Operation> operation) {
+  now_.is_open = false;
+  const State before = now_;
+  start_pass(std::move(operation), {});
+  passes_.back().steps.push_back("measure for " + stage_name_);
+  const Held result = hold();
+  now_ = before;
+  return result;
+}
+
+void Planner::start_pass(std::shared_ptr<const Operation> operation, const std::vector<Held>& others) {
+  Pass& pass = passes_.emplace_back();
+  pass.inputs.push_back({now_.image, now_.waiting, format().shape.channels});
+  for (const Held other : others) pass.inputs.push_back(held_.at(static_cast<std::size_t>(other)));
+  pass.steps = std::move(now_.waiting_steps);
+  pass.output = static_cast<int>(images_.size());
+  images_.push_back({operation->output_shape(), PixelType::float32, format().alpha});
+  pass.operation = std::move(operation);
+  now_ = {.image = pass.output, .format = images_.back(), .is_open = true};
+}
+
+void Planner::start_copy() { start_pass(std::make_shared<Shift>(format().shape), {}); }
+
+}  // namespace pipeline

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/plan/pass.h"
+#include "runner/plan/plan.h"
+#include "stages/core/lowering.h"
+
+namespace pipeline {
+
+// Gathers what stages ask for into as few passes as it can. An instruction joins the epilogue of the pass
+// before it, where it runs once a pixel; only without one does it wait for the next pass's prologue, where
+// it also runs on every halo.
+class Planner final : public Lowering {
+ public:
+  Planner(const ImageFormat& input, const PlanOptions& options, bool truncates);
+
+  void add_stage(const NamedStage& stage);
+  void add_output(const OutputRequest& request, bool is_last);
+  Plan finish() &&;
+
+  const ImageFormat& format() const override { return now_.format; }
+  std::uint64_t random_key() const override;
+  bool truncates() const override { return truncates_; }
+  void map(Instruction instruction) override;
+  void apply(std::shared_ptr<const Operation> operation, const std::vector<Held>& others) override;
+  Held hold() override;
+  Held measure(std::shared_ptr<const Operation> operation) override;
+
+ private:
+  // The image so far: one of the plan's, and the instructions that still have to run on it.
+  struct State {
+    int image = Plan::kInput;
+    PixelProgram waiting;
+    std::vector<std::string> waiting_steps;
+    ImageFormat format;
+    bool is_open = false;  // The last pass makes it and nothing else reads it, so its epilogue can grow.
+  };
+
+  void start_pass(std::shared_ptr<const Operation> operation, const std::vector<Held>& others);
+  void start_copy();
+
+  PlanOptions options_;
+  bool truncates_;
+  std::vector<ImageFormat> images_;
+  std::vector<Pass> passes_;
+  std::vector<int> outputs_;
+  std::vector<Pass::Input> held_;
+  State now_;
+  std::string stage_name_;
+  std::size_t stages_added_ = 0;
+};
+
+}  // namespace pipeline

@@ -1,0 +1,148 @@
+// The part of load_row and store_row that lies inside the image.
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+#include "stages/cpu/simd.h"
+
+namespace pipeline {
+namespace {
+
+constexpr int kChunk = 256;  // Pixels; their interleaved floats stay in the first-level cache.
+
+template <typename T>
+void to_floats(const T* __restrict from, float* __restrict to, int count) {
+  int i = 0;
+#ifdef __F16C__
+  if constexpr (std::is_same_v<T, Half>) {
+    for (; i + 8 <= count; i += 8) {
+      _mm256_storeu_ps(to + i, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i))));
+    }
+  }
+#endif
+  for (; i < count; ++i) to[i] = to_intensity(from[i]);
+}
+
+template <typename T>
+void from_floats(float* __restrict from, T* __restrict to, int count, Quantizer quantizer) {
+  // Written on vectors, since the compiler keeps float comparisons as branches.
+  if constexpr (std::is_same_v<T, std::uint8_t> || std::is_same_v<T, std::uint16_t>) {
+    alignas(64) std::int32_t levels[kChunk * kGroup];
+    for (int i = 0; i < count; i += kLanes) {
+      const auto level =
+          convert<IntVec>(clamped(load(from + i), 0.0F, 1.0F) * float{kWhite<T>} + quantizer.bias);
+      __builtin_memcpy(levels + i, &level, sizeof level);
+    }
+    for (int i = 0; i < count; ++i) to[i] = static_cast<T>(levels[i]);
+    return;
+  }
+  int i = 0;
+  if constexpr (std::is_same_v<T, float>) {
+    for (; i + kLanes <= count; i += kLanes)
+      store_lanes(to + i, limited(load(from + i), FLT_MAX, quantizer.keep_non_finite));
+  }
+#ifdef __F16C__
+  if constexpr (std::is_same_v<T, Half>) {
+    for (; i + 8 <= count; i += 8) {
+      using Eight = float __attribute__((vector_size(32)));
+      const Eight values =
+          limited(load_lanes<Eight>(from + i), kLargestFinite<Half>, quantizer.keep_non_finite);
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i),
+                       _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+#endif
+  for (; i < count; ++i) to[i] = from_intensity<T>(from[i], quantizer);
+}
+
+void split(const float* __restrict from, int channels, float* __restrict planes, std::ptrdiff_t pitch,
+           int count) {
+  with_channel_count(channels, [&]<int kChannels>() PIPELINE_INLINE {
+#pragma GCC ivdep
+    for (int i = 0; i < count; ++i) {
+      for (int c = 0; c < kChannels; ++c) planes[c * pitch + i] = from[i * kChannels + c];
+    }
+  });
+}
+
+void interleave(const float* __restrict planes, std::ptrdiff_t pitch, float* __restrict to, int channels,
+                int count) {
+  with_channel_count(channels, [&]<int kChannels>() PIPELINE_INLINE {
+    for (int i = 0; i < count; ++i) {
+      for (int c = 0; c < kChannels; ++c) to[i * kChannels + c] = planes[c * pitch + i];
+    }
+  });
+}
+
+void run_program(const PixelProgram& program, const PlanarRow& row) {
+  constexpr int kBatch = kRowSlack / kMostLanes;
+  if (program.size == 0) return;
+  for (int i = 0; i < row.count; i += kBatch * kLanes) {
+    Vec v[kGroup][kBatch];
+    for (int c = 0; c < kGroup; ++c) __builtin_memcpy(v[c], row.data + c * row.pitch + i, sizeof v[c]);
+    execute(program, v, row.group, [&](int n) PIPELINE_INLINE {
+      return Position<Vec>{lane_numbers() + (row.x + i + n * kLanes), row.y};
+    });
+    for (int c = 0; c < kGroup; ++c) __builtin_memcpy(row.data + c * row.pitch + i, v[c], sizeof v[c]);
+  }
+}
+
+// Calls visit(interleaved index, planar index) for a group of an image with more channels than that.
+template <typename Visit>
+PIPELINE_HD void each_of_group(const PlanarRow& row, int channels, const Visit& visit) {
+  for (int c = 0; c < channels_in_group(channels, row.group); ++c) {
+    for (int i = 0; i < row.count; ++i) {
+      visit(static_cast<std::ptrdiff_t>(i) * channels + row.group * kGroup + c, c * row.pitch + i);
+    }
+  }
+}
+
+}  // namespace
+
+template <>
+void simd_kernel<kIsa>(const Source& source, const PlanarRow& row) {
+  const int channels = source.view.format.shape.channels;
+  with_sample_type(source.view.format.type, [&](auto type) PIPELINE_INLINE {
+    using T = decltype(type);
+    const T* from = source.view.row<T>(row.y) + static_cast<std::size_t>(row.x) * channels;
+    if (channels > kGroup) {
+      each_of_group(row, channels, [&](auto stored, auto planar) PIPELINE_INLINE {
+        row.data[planar] = to_intensity(from[stored]);
+      });
+    } else if constexpr (std::is_same_v<T, float>) {
+      split(from, channels, row.data, row.pitch, row.count);
+    } else {
+      for (int i = 0; i < row.count; i += kChunk) {
+        alignas(64) float floats[kChunk * kGroup];
+        const int count = lesser(row.count - i, int{kChunk});
+        to_floats(from + i * channels, floats, count * channels);
+        split(floats, channels, row.data + i, row.pitch, count);
+      }
+    }
+  });
+  run_program(source.prologue, row);
+}
+
+template <>
+void simd_kernel<kIsa>(const Sink& sink, const PlanarRow& row) {
+  run_program(sink.epilogue, row);
+  const int channels = sink.view.format.shape.channels;
+  with_sample_type(sink.view.format.type, [&](auto type) PIPELINE_INLINE {
+    using T = decltype(type);
+    T* to = sink.view.row<T>(row.y) + static_cast<std::size_t>(row.x) * channels;
+    if (channels > kGroup) {
+      return each_of_group(row, channels, [&](auto stored, auto planar) PIPELINE_INLINE {
+        to[stored] = from_intensity<T>(row.data[planar], sink.quantizer);
+      });
+    }
+    for (int i = 0; i < row.count; i += kChunk) {
+      alignas(64) float floats[kChunk * kGroup];
+      const int count = lesser(row.count - i, int{kChunk});
+      interleave(row.data + i, row.pitch, floats, channels, round_up(count, kLanes));
+      from_floats(floats, to + i * channels, count * channels, sink.quantizer);
+    }
+  });
+}
+
+}  // namespace pipeline

@@ -1,0 +1,101 @@
+#include "stages/core/lowering.h"
+#include "stages/families.h"
+#include "stages/nlm/nlm_kernel.h"
+#include "stages/noise/estimate.h"
+
+namespace pipeline {
+namespace {
+
+// A second source, if there is one, is the measured noise.
+class NlmOperation final : public WindowOperation {
+ public:
+  NlmOperation(Shape input, const NlmKernel& kernel)
+      : WindowOperation(input, kernel.window), kernel_(kernel) {}
+
+  RowRange rows_read(std::size_t source, RowRange rows) const override {
+    return source == 0 ? WindowOperation::rows_read(source, rows) : RowRange{0, 1};
+  }
+  void run_plain(const Operands& operands, CpuContext& context) const override {
+    gather_on_cpu(operands, context, kernel_for(operands));
+  }
+  void run_cpu(const Operands& operands, CpuContext& context) const override {
+    stencil_or_gather_on_cpu(operands, context, kernel_.cpu_shape(), kernel_for(operands));
+  }
+  void run_cuda(const Operands& operands, CudaContext& context) const override {
+    launch_cuda(operands, context, kernel_for(operands));
+  }
+
+ private:
+  NlmKernel kernel_for(const Operands& operands) const {
+    NlmKernel kernel = kernel_;
+    if (operands.sources.size() > 1) kernel.measured_noise = operands.sources[1].view.row<float>(0);
+    return kernel;
+  }
+
+  NlmKernel kernel_;
+};
+
+class Nlm final : public WindowStage {
+ public:
+  void declare(Parameters& parameters) override {
+    parameters.add("noise", noise_, "Standard deviation of the noise; `auto` measures it in each image.")
+        .as(ParameterKind::intensity)
+        .or_word("auto")
+        .range(0, kLargestIntensity);
+    parameters.add("strength", strength_, "Higher is smoother, and loses more detail.").range(0.01, 100);
+    parameters
+        .add("patch", patch_, "Side of the patches compared, odd; `auto` is 3 for colour and 5 for grey.")
+        .or_word("auto")
+        .range(3, 101);
+    parameters.add("search", search_, "Side of the window searched, odd.").range(1, 1001);
+    declare_border(parameters, border_);
+  }
+
+  void prepare() override {
+    if (patch_.value_or(1) % 2 == 0)
+      throw ParameterError("patch", "the side must be odd, so that it has a centre");
+    if (search_ % 2 == 0) throw ParameterError("search", "the side must be odd, so that it has a centre");
+  }
+
+  void lower(Lowering& lowering) const override {
+    const int patch = patch_.value_or(lowering.colours() >= 3 ? 3 : 5);
+    const NlmKernel kernel{.window = centred_window({patch + search_ - 1}, border_),
+                           .patch = patch,
+                           .search = search_,
+                           .strength = static_cast<float>(strength_),
+                           .alpha_channel = lowering.format().alpha_channel(),
+                           .noise = static_cast<float>(noise_.value_or(0))};
+    lowering.weighted_by_alpha([&] {
+      std::vector<Lowering::Held> measured;
+      if (!noise_) measured.push_back(measure_noise(lowering));
+      lowering.apply(std::make_shared<NlmOperation>(lowering.format().shape, kernel), measured);
+    });
+  }
+
+ private:
+  std::optional<double> noise_;
+  double strength_ = 1;
+  std::optional<int> patch_;
+  int search_ = 21;
+};
+
+}  // namespace
+
+void add_nlm_stage(Registry& registry) {
+  registry.add<Nlm>({"nlm",
+                     "Non-local means: denoises each pixel with those whose surroundings look the same.",
+                     "A pixel in the search window weighs `exp(-max(d - 2 noise^2, 0) / h^2)`, where `d` is "
+                     "the mean squared difference of the two "
+                     "patches over their `n` colour samples and `h = 1.3 strength noise / n^0.25`. Channels "
+                     "are denoised together, four at a time. "
+                     "`border: shrink` cuts the search window; patches are then clamped. On CUDA, patches "
+                     "above 11 take a much slower kernel.\n\n"
+                     "`noise: auto` takes the median response of a 3x3 Laplacian difference, which assumes "
+                     "noise that is independent from pixel to "
+                     "pixel: give a figure for grain that compression or scaling has smeared. Perfectly flat "
+                     "areas are passed over, and a picture "
+                     "that is more than three quarters flat counts as clean.",
+                     {{"noise", std::string("auto")}, {"search", 11.0}}});
+}
+
+}  // namespace pipeline

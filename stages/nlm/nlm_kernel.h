@@ -1,0 +1,82 @@
+#pragma once
+
+#include "stages/cpu/stencil.h"
+
+namespace pipeline {
+
+// A candidate's weight is 2^min(0, bias - scale * the sum of squared differences of the two patches).
+struct NlmWeights {
+  float scale;
+  float bias;
+
+  template <typename V>
+  PIPELINE_HD V operator()(V distance) const {
+    const V exponent = bias - scale * distance;
+    return power_of_two(exponent > 0.0F ? V{} : exponent);
+  }
+};
+
+struct NlmKernel {
+  Window window;  // The search window and the patches around it.
+  int patch = 1;
+  int search = 1;
+  float strength = 1;
+  int alpha_channel = -1;
+  float noise = 0;
+  const float* measured_noise = nullptr;  // Takes the place of `noise`.
+
+  PIPELINE_HD NlmWeights weights(int planes, int group) const {
+    constexpr float kLog2E = 1.442695041F;
+    // Alpha is compared but has no noise, so it does not count as a sample.
+    const auto samples =
+        static_cast<float>(patch * patch * (group == 0 && alpha_channel >= 0 ? planes - 1 : planes));
+    const float sigma = greater(measured_noise != nullptr ? *measured_noise : noise, 1e-12F);
+    // The mean over more samples varies less, so it takes a narrower bell to tell patches apart.
+    const float h = strength * 1.3F / square_root(square_root(samples));
+    return {kLog2E / (samples * h * h) / sigma / sigma, 2 * kLog2E / (h * h)};
+  }
+
+  // Under `shrink` only the search is cut: a patch needs all its pixels to be compared with another.
+  PIPELINE_HD Border patch_border() const {
+    return window.border == Border::shrink ? Border::clamp : window.border;
+  }
+
+  PIPELINE_HD Pixel operator()(const Source& source, int x, int y, int group) const {
+    const int planes = channels_in_group(source.channels, group);
+    const NlmWeights weight_of = weights(planes, group);
+    const auto at = [&](int i, int j) {
+      return load_pixel(source, {patch_border(), {}}, window.left(x) + i, window.top(y) + j, group);
+    };
+    Pixel sum;
+    float total = 0;
+    for (int dy = 0; dy < search; ++dy) {
+      for (int dx = 0; dx < search; ++dx) {
+        if (window.border == Border::shrink && !source.holds(x + dx - search / 2, y + dy - search / 2))
+          continue;
+        float distance = 0;
+        for (int i = 0; i < patch * patch; ++i) {
+          const Pixel own = at(search / 2 + i % patch, search / 2 + i / patch);
+          const Pixel other = at(dx + i % patch, dy + i / patch);
+          for (int c = 0; c < kGroup; ++c)
+            distance += c < planes ? (own[c] - other[c]) * (own[c] - other[c]) : 0;
+        }
+        const float weight = weight_of(distance);
+        sum.add(at(dx + patch / 2, dy + patch / 2), weight);
+        total += weight;
+      }
+    }
+    for (float& value : sum.v) value /= total;
+    return sum;
+  }
+
+  static constexpr int kCpuRows = 32;
+
+  StencilShape cpu_shape() const {
+    return {.window = {window.x, window.y, patch_border()},
+            .rows = kCpuRows,
+            .width = 128,
+            .scratch_rows = 3 * kCpuRows + patch};
+  }
+};
+
+}  // namespace pipeline

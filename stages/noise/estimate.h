@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+
+#include "stages/core/lowering.h"
+
+namespace pipeline {
+
+// A 1x1 image with the standard deviation of the image's noise. It stays on the device that measured it.
+Lowering::Held measure_noise(Lowering& lowering);
+
+// The median response to Immerkaer's mask, which cancels shading and straight edges, over a lattice of 3x3
+// windows. Responses are counted in a histogram, so that the order of the work cannot change the result.
+struct NoiseKernel {
+  static constexpr int kBinShift = 19;  // A float's exponent and four more bits: 16 bins an octave.
+  static constexpr int kFlat = 1 << (31 - kBinShift);  // The bin after the last, for windows of one value.
+  static constexpr int kBins = kFlat + 1;
+
+  int step = 1;
+  int across = 0;
+  int down = 0;
+  int colours = 0;
+
+  // Calls count(bin) for each colour channel of one window.
+  template <typename Count>
+  PIPELINE_HD void sample(const Source& source, int index, const Count& count) const {
+    for (int group = 0; group < group_count(colours); ++group) {
+      Pixel first;
+      Pixel response;
+      bool varies[kGroup] = {};
+      for (int i = 0; i < 9; ++i) {
+        const Pixel pixel =
+            load_pixel(source, {}, index % across * step + i % 3, index / across * step + i / 3, group);
+        if (i == 0) first = pixel;
+        response.add(pixel, (i % 3 == 1 ? -2.0F : 1.0F) * (i / 3 == 1 ? -2.0F : 1.0F));
+        for (int c = 0; c < kGroup; ++c) varies[c] = varies[c] || pixel[c] != first[c];
+      }
+      for (int c = 0; c < kGroup; ++c) {
+        if (group * kGroup + c < colours)
+          count(varies[c] ? same_bits<std::uint32_t>(magnitude(response[c])) >> kBinShift : kFlat);
+      }
+    }
+  }
+
+  PIPELINE_HD static float deviation(const std::uint32_t* histogram) {
+    std::uint32_t varied = 0;
+    for (int bin = 0; bin < kFlat; ++bin) varied += histogram[bin];
+    // Flat areas (black bars, a clipped sky) say nothing about the noise; but where little else is left, the
+    // rest is the edges of a clean drawing.
+    if (varied <= histogram[kFlat] / 3) return 0;
+    float wanted = 0.5F * static_cast<float>(varied);
+    std::uint32_t bin = 0;
+    for (; static_cast<float>(histogram[bin]) < wanted; ++bin) wanted -= static_cast<float>(histogram[bin]);
+    const auto low = same_bits<float>(bin << kBinShift);
+    const auto high = same_bits<float>((bin + 1) << kBinShift);
+    // The mask amplifies noise 6 times, and the median of a normal's magnitude is 0.6745 deviations.
+    return (low + (high - low) * wanted / static_cast<float>(histogram[bin])) / (6 * 0.6745F);
+  }
+};
+
+}  // namespace pipeline

@@ -1,0 +1,171 @@
+#include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/tile.cuh"
+#include "stages/shared/column_filter.h"
+
+namespace pipeline {
+namespace {
+
+// A block turns a square of the input; each warp has one plane and each thread one column.
+constexpr int kSide = 32;
+constexpr int kThreads = kSide * kGroup;
+constexpr int kPitch = kSide + 4;
+constexpr int kTileRows = 2 * kSide;
+constexpr std::size_t kSharedBytes = sizeof(float) * kGroup * kTileRows * kPitch;
+
+struct Square {
+  Tile tile{shared_floats(), kPitch, kTileRows * kPitch};
+  int x;  // In the input.
+  int y;
+  int group;
+  int c = static_cast<int>(threadIdx.x) / kSide;
+  int column = static_cast<int>(threadIdx.x) % kSide;
+
+  __device__ explicit Square(const Tiling& tiling)
+      : x(tiling.origin().y), y(tiling.origin().x), group(tiling.group()) {}
+
+  __device__ bool has_plane(const Source& source) const {
+    return c < channels_in_group(source.channels, group);
+  }
+  __device__ float operator[](int row) const { return *tile.at(c, row, column); }
+
+  // Loads `rows` rows, from `offset` below the top of the first window.
+  __device__ __forceinline__ void load(const Source& source, const Window& window, int offset,
+                                       int rows) const {
+    QuadGrid grid(kSide, kTileRows);
+    grid.rows = rows;
+    __syncthreads();
+    load_tile<kThreads>(source, window.outside(), group, {x, window.top(y) + offset}, grid, tile);
+    __syncthreads();
+  }
+
+  template <typename Result>
+  __device__ __forceinline__ void store(const Sink& sink, const Result& result) const {
+    __syncthreads();
+#pragma unroll
+    for (int n = 0; n < kSide; ++n) *tile.at(c, column, n) = result(n);
+    __syncthreads();
+    store_tile<kThreads>(sink, group, {y, x}, {kSide, kSide}, tile);
+  }
+};
+
+__global__ void __launch_bounds__(kThreads)
+    convolve_columns(const __grid_constant__ Source source, const __grid_constant__ Sink sink, Tiling tiling,
+                     const __grid_constant__ ColumnKernel kernel) {
+  constexpr int kChunk = ColumnKernel::kWeightChunk;
+  const Square square(tiling);
+  const Extent extent = kernel.window.y;
+  const bool is_kept = square.group * kGroup + square.c == kernel.kept_channel;
+  float sums[kSide] = {};
+#pragma unroll 1
+  for (int first = 0; first < extent.size; first += 2 * kChunk) {
+    square.load(source, kernel.window, first, kTileRows);
+    if (!square.has_plane(source)) continue;
+#pragma unroll 1
+    for (int chunk = first; chunk < min(first + 2 * kChunk, extent.size); chunk += kChunk) {
+      float weights[kChunk];
+#pragma unroll
+      for (int j = 0; j < kChunk; ++j)
+        weights[j] = is_kept ? (chunk + j == extent.before ? 1.0F : 0.0F) : kernel.weights[chunk + j];
+#pragma unroll
+      for (int row = 0; row < kSide + kChunk - 1; ++row) {
+        const float value = square[chunk - first + row];
+#pragma unroll
+        for (int j = 0; j < kChunk; ++j) {
+          if (row >= j && row - j < kSide) sums[row - j] = fmaf(weights[j], value, sums[row - j]);
+        }
+      }
+    }
+  }
+  const float gain = is_kept ? 1 : kernel.gain(square.y + square.column, source.height());
+  square.store(sink, [&](int n) { return sums[n] * __shfl_sync(~0U, gain, n); });
+}
+
+// totals[square's row][group][plane][column]
+__device__ std::size_t total_index(const Tiling& tiling, const Square& square, int step) {
+  const std::size_t line =
+      (static_cast<std::size_t>(square.y / kSide + step) * tiling.groups + square.group) * kGroup + square.c;
+  return line * tiling.down * kSide + square.x - tiling.first_row + square.column;
+}
+
+__global__ void __launch_bounds__(kThreads)
+    total_squares(const __grid_constant__ Source source, Tiling tiling,
+                  const __grid_constant__ ColumnKernel kernel, double* totals) {
+  const Square square(tiling);
+  square.load(source, kernel.window, 0, kSide);
+  if (!square.has_plane(source)) return;
+  auto total = kernel.identity<double>();
+  for (int row = 0; row < kSide; ++row) total = kernel.combine<double>(total, kernel.term(square[row]));
+  totals[total_index(tiling, square, 0)] = total;
+}
+
+// A long window is the end of its first square, the totals of the squares between, and the start of the last
+// two. Unlike a running sum this never subtracts, so one huge value cannot spoil the pixels after it.
+__global__ void __launch_bounds__(kThreads)
+    slide_columns(const __grid_constant__ Source source, const __grid_constant__ Sink sink, Tiling tiling,
+                  const __grid_constant__ ColumnKernel kernel, const double* totals) {
+  const Square square(tiling);
+  const int size = kernel.window.y.size;
+  const int squares = (size - 1) / kSide;
+  const int rest = (size - 1) % kSide;
+  const auto add = [&](double total, int row) {
+    return kernel.combine<double>(total, kernel.term(square[row]));
+  };
+  double results[kSide];
+#pragma unroll 1
+  for (int part = 0; part < (squares == 0 ? 1 : 2); ++part) {
+    square.load(source, kernel.window, part * squares * kSide,
+                part == 0 && squares > 0 ? kSide : kSide + rest);
+    if (!square.has_plane(source)) continue;
+    auto total = kernel.identity<double>();
+    if (squares == 0) {
+#pragma unroll 1
+      for (int n = 0; n < kSide; ++n) {
+        results[n] = total;
+        for (int j = 0; j < size; ++j) results[n] = add(results[n], n + j);
+      }
+    } else if (part == 0) {
+#pragma unroll 4
+      for (int n = kSide - 1; n >= 0; --n) results[n] = total = add(total, n);
+    } else {
+      for (int step = 1; step < squares; ++step)
+        total = kernel.combine(total, totals[total_index(tiling, square, step)]);
+      for (int row = 0; row < rest; ++row) total = add(total, row);
+#pragma unroll 4
+      for (int n = 0; n < kSide; ++n) {
+        total = add(total, rest + n);
+        results[n] = kernel.combine(results[n], total);
+      }
+    }
+  }
+  float finished[kSide] = {};
+  if (square.has_plane(source)) {
+#pragma unroll 1
+    for (int n = 0; n < kSide; ++n)
+      finished[n] =
+          kernel.finish(results[n], square.x + square.column, square.y + n, source.view.format.shape);
+  }
+  square.store(sink, [&](int n) { return finished[n]; });
+}
+
+}  // namespace
+
+template <>
+void cuda_kernel(const Operands& operands, CudaContext& context, const ColumnKernel& kernel) {
+  const Source& source = operands.sources[0];
+  const Sink& sink = operands.sink;
+  const Tiling tiling(kSide, kSide, sink);
+  if (kernel.reduction == Reduction::weighted) {
+    return launch(convolve_columns, tiling.grid(), kThreads, kSharedBytes, context, source, sink, tiling,
+                  kernel);
+  }
+  double* totals = nullptr;
+  if (kernel.window.y.size > 2 * kSide) {
+    const Tiling all(kSide, kSide, sink.width() + kernel.window.y.size, sink.view.rows, sink.channels);
+    totals =
+        static_cast<double*>(context.scratch(sizeof(double) * kThreads * all.across * all.down * all.groups));
+    launch(total_squares, all.grid(), kThreads, kSharedBytes, context, source, all, kernel, totals);
+  }
+  launch(slide_columns, tiling.grid(), kThreads, kSharedBytes, context, source, sink, tiling, kernel, totals);
+}
+
+}  // namespace pipeline

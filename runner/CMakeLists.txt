@@ -1,4 +1,5 @@
 add_subdirectory(plan)
 add_subdirectory(backend)
 add_subdirectory(cpu)
+add_subdirectory(codec)
 add_subdirectory(io)

@@ -21,6 +21,8 @@ class HostBuffer {
 
   std::byte* data() const;
   std::size_t size() const { return size_; }
+  // For a buffer that was allocated before it was known how much of it would be filled.
+  void shrink(std::size_t bytes) { size_ = bytes; }
 
   // Page-locks the block the first time a device meets it; it stays so while the pool reuses it.
   // Pinning late lets files decode before any CUDA context exists. Returns whether the block is pinned.

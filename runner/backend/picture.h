@@ -9,12 +9,35 @@ namespace pipeline {
 
 // The form in which an image passes between a codec and a backend. A backend with its own codecs takes
 // and gives the smaller forms, so that pixels need not cross the bus.
-enum class Encoding : std::uint8_t { pixels };
+enum class Encoding : std::uint8_t {
+  pixels,
+  jpeg,      // A whole baseline file. One going to a backend is known to be sound and upright.
+  png_data,  // The zlib stream of a PNG's IDAT chunk, then the chunk's CRC.
+};
 
 struct Picture {
   ImageFormat format;
   Encoding encoding = Encoding::pixels;
   HostBuffer bytes;
+};
+
+// How many pixels share a chroma sample, across and down.
+struct Subsampling {
+  int x = 1;
+  int y = 1;
+  bool operator==(const Subsampling&) const = default;
+};
+
+struct JpegSettings {
+  int quality = 90;
+  Subsampling subsampling;
+  bool operator==(const JpegSettings&) const = default;
+};
+
+// A form in which an output would be welcome. A backend may give pixels all the same.
+struct EncodeRequest {
+  Encoding encoding = Encoding::pixels;
+  JpegSettings jpeg;
 };
 
 }  // namespace pipeline

@@ -1,11 +1,29 @@
 #include "runner/io/exif.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "runner/io/tiff_directory.h"
 
 namespace pipeline {
 namespace {
+
+constexpr std::array kDescriptiveTags = {
+    TiffTag::description, TiffTag::make,           TiffTag::model,
+    TiffTag::software,    TiffTag::date_time,      TiffTag::artist,
+    TiffTag::copyright,   TiffTag::exif_directory, TiffTag::gps_directory};
+
+// 0 when it is absent or damaged.
+double rational(const TiffDirectory& directory, TiffTag tag) {
+  const auto* entry = directory.find(tag);
+  const Bytes data =
+      entry != nullptr && entry->type == TiffType::rational ? directory.values(*entry) : Bytes();
+  if (data.empty()) return 0;
+  const auto denominator = static_cast<double>(load_number(&data[4], 4, directory.order()));
+  return denominator == 0 ? 0
+                          : static_cast<double>(load_number(data.data(), 4, directory.order())) / denominator;
+}
 
 void remove_thumbnail(Bytes& exif, const TiffDirectory& main) {
   const auto thumbnail = main.at(main.next());
@@ -34,6 +52,32 @@ int exif_orientation(const Bytes& exif) {
   const auto main = TiffDirectory::first(exif);
   const std::uint64_t orientation = main ? main->number(TiffTag::orientation, 1) : 1;
   return orientation >= 1 && orientation <= 8 ? static_cast<int>(orientation) : 1;
+}
+
+std::optional<Resolution> exif_resolution(const Bytes& exif) {
+  const auto main = TiffDirectory::first(exif);
+  if (!main) return std::nullopt;
+  const std::uint64_t unit = main->number(TiffTag::resolution_unit, 2);
+  const double scale = unit == 3 ? 2.54 : 1;
+  const Resolution resolution = {scale * rational(*main, TiffTag::x_resolution),
+                                 scale * rational(*main, TiffTag::y_resolution), unit != 1};
+  if (resolution.x == 0 || resolution.y == 0) return std::nullopt;
+  return resolution;
+}
+
+Bytes exif_from_tiff(const TiffDirectory& directory) {
+  TiffFields fields = read_fields(directory, kDescriptiveTags);
+  if (fields.empty()) return {};
+  Bytes tail;
+  Bytes exif =
+      tiff_header(false, append_directory(tail, tiff_header(false, 0).size(), false, std::move(fields)));
+  append(exif, tail);
+  return exif;
+}
+
+TiffFields exif_fields(const Bytes& exif) {
+  const auto main = TiffDirectory::first(exif);
+  return main ? read_fields(*main, kDescriptiveTags) : TiffFields();
 }
 
 void set_exif_upright(Bytes& exif, int old_orientation) {

@@ -10,8 +10,6 @@
 #include <system_error>
 #include <utility>
 
-#include "runner/io/image_io.h"
-
 namespace pipeline {
 namespace {
 
@@ -20,8 +18,6 @@ namespace {
 }
 
 }  // namespace
-
-void throw_cut_off() { throw IoError("the file is cut off: it ends before its picture does"); }
 
 InputFile::InputFile(const std::filesystem::path& path)
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -62,7 +58,7 @@ HostBuffer InputFile::read_all(HostPool& pool) const {
 }
 
 OutputFile::OutputFile(const std::filesystem::path& path)
-    : descriptor_(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+    : path_(path), descriptor_(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) throw_errno("cannot create");
 }
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <span>
 
-#include "runner/backend/host_pool.h"
-#include "runner/codec/bytes.h"
+#include "runner/codec/buffers.h"
+#include "runner/codec/error.h"
 
 namespace pipeline {
 
@@ -40,6 +40,7 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  const std::filesystem::path& path() const { return path_; }
   std::uint64_t size() const { return size_; }
 
   void append(ByteView bytes) { write_at(size_, bytes); }
@@ -47,15 +48,9 @@ class OutputFile {
   void close();
 
  private:
+  std::filesystem::path path_;
   int descriptor_ = -1;
   std::uint64_t size_ = 0;
 };
-
-[[noreturn]] void throw_cut_off();
-
-inline std::uint8_t* data_of(const HostBuffer& buffer) {
-  return reinterpret_cast<std::uint8_t*>(buffer.data());
-}
-inline ByteView view_of(const HostBuffer& buffer) { return {data_of(buffer), buffer.size()}; }
 
 }  // namespace pipeline

@@ -38,6 +38,8 @@ bool always_has_signature(std::string_view format_name);
 // alpha may go.
 ImageFormat channels_in_file(const FileFormat& format, const ImageFormat& image);
 
-inline int color_channels(const ImageFormat& image) { return image.shape.channels < 3 ? 1 : 3; }
+inline int color_channels(const ImageFormat& image) {
+  return image.shape.channels < 3 || image.alpha_channel() == 1 ? 1 : 3;
+}
 
 }  // namespace pipeline

@@ -1,12 +1,12 @@
-#include <OpenImageIO/tiffutils.h>
+#include <OpenImageIO/filesystem.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "runner/io/attributes.h"
 #include "runner/io/general_route.h"
-#include "runner/io/pixel_edits.h"
 
 namespace pipeline {
 namespace {
@@ -48,7 +48,7 @@ PixelType type_of(const OIIO::ImageSpec& spec) {
 // Refuses a file that holds more pictures than the first, unless the rest only repeat it.
 void check_other_pictures(OIIO::ImageInput& input, std::string_view format, Warnings& warnings) {
   if (format == "webp") {  // Its reader does not recover from a seek past the last frame.
-    if (input.spec().get_int_attribute("oiio:Movie") != 0) throw IoError(kAnimated);
+    if (input.spec().get_int_attribute("oiio:Movie") != 0) throw_animated();
     return;
   }
   if (format == "psd") {
@@ -81,6 +81,124 @@ std::optional<Resolution> resolution_of(const OIIO::ImageSpec& spec) {
   return Resolution{x * found->second, y * found->second, true};
 }
 
+Metadata metadata_of(const OIIO::ImageSpec& spec, std::string_view format) {
+  Metadata metadata;
+  if (format == "openexr") {
+    metadata.data_window = {spec.x, spec.y, spec.width, spec.height};
+    metadata.display_window = {spec.full_x, spec.full_y, spec.full_width, spec.full_height};
+    metadata.channel_names = spec.channelnames;
+    for (const OIIO::TypeDesc type : spec.channelformats) {
+      metadata.channel_types.push_back(pixel_type(type).value_or(PixelType::float32));
+    }
+  }
+  metadata.bits_per_sample = spec.get_int_attribute("oiio:BitsPerSample");
+  if (const OIIO::ParamValue* icc = spec.find_attribute("ICCProfile")) {
+    append(metadata.icc,
+           {static_cast<const std::uint8_t*>(icc->data()), static_cast<std::size_t>(icc->datasize())});
+  }
+  metadata.resolution = resolution_of(spec);
+  metadata.attributes = std::make_shared<Attributes>(Attributes{spec});
+  return metadata;
+}
+
+// OpenImageIO does not notice where a Zfile ends. One that is gzipped closes with its length.
+void check_zfile_is_whole(const InputFile& file, const ImageFormat& format) {
+  const std::uint64_t needed = 136 + format.bytes();
+  const bool is_gzipped = file.size() > 4 && text_of(file.read_some(0, 2)) == "\x1f\x8b";
+  const std::uint64_t length =
+      is_gzipped ? load_number(file.read_some(file.size() - 4, 4).data(), 4, ByteOrder::little) : file.size();
+  if (length != needed) throw_cut_off();
+}
+
+// OpenEXR 3.3 and later fill the end of an uncompressed file with zeros when it is missing.
+class WatchedFile final : public OIIO::Filesystem::IOProxy {
+ public:
+  explicit WatchedFile(const InputFile& file) : IOProxy(file.path().string(), Read), file_(file) {}
+
+  const char* proxytype() const override { return "watched"; }
+  std::size_t size() const override { return file_.size(); }
+  std::size_t read(void* data, std::size_t bytes) override {
+    const std::size_t count = pread(data, bytes, m_pos);
+    m_pos += static_cast<std::int64_t>(count);
+    return count;
+  }
+  std::size_t pread(void* data, std::size_t bytes, std::int64_t offset) override {
+    std::size_t count = std::min(bytes, size() - std::min<std::size_t>(offset, size()));
+    try {
+      file_.read(offset, data, count);
+    } catch (const IoError&) {
+      count = 0;
+    }
+    if (count < bytes) fell_short = true;
+    return count;
+  }
+
+  std::atomic<bool> fell_short = false;
+
+ private:
+  const InputFile& file_;
+};
+
+// OpenImageIO prints the errors that nobody fetched.
+struct QuietInput {
+  ~QuietInput() {
+    if (file) (void)file->geterror();
+  }
+
+  OIIO::ImageInput::unique_ptr file;
+};
+
+class GeneralDecoder final : public Decoder {
+ public:
+  GeneralDecoder(const InputFile& file, std::string_view name, const ReadOptions& options)
+      : name_(name), path_(file.path().string()), watched_(file), input_{OIIO::ImageInput::create(name_)} {
+    if (!input_.file) {
+      (void)OIIO::geterror();
+      throw IoError(fmt::format("is a {} file, which this build of OpenImageIO cannot read", name));
+    }
+    if (name == "openexr") input_.file->set_ioproxy(&watched_);
+    OIIO::ImageSpec request;
+    request.attribute("oiio:UnassociatedAlpha", 1);
+    OIIO::ImageSpec spec;
+    if (!input_.file->open(path_, spec, request)) fail();
+
+    if (spec.deep) throw IoError("is a deep image, which is not supported");
+    if (spec.depth > 1) throw IoError("is a volume, which is not supported");
+    if (spec.nchannels < 1) throw IoError("has no channels");
+    check_size(spec.width, spec.height, options);
+    format = {{spec.width, spec.height, spec.nchannels}, type_of(spec), alpha_of(spec, name)};
+    if (name == "zfile") check_zfile_is_whole(file, format);
+    metadata = metadata_of(spec, name);
+    check_other_pictures(*input_.file, name, warnings);
+
+    // libheif and LibRaw turn the picture themselves, and no viewer turns an OpenEXR.
+    const int stated = spec.get_int_attribute("Orientation", 1);
+    if (name != "heif" && name != "raw" && name != "openexr" && stated >= 1 && stated <= 8)
+      orientation = stated;
+  }
+
+  Picture read(HostPool& pool, bool /*may_stay_encoded*/) override {
+    Picture picture = allocate_picture(format, pool);
+    watched_.fell_short = false;  // The header is read in blocks that may pass the end.
+    const bool done = input_.file->read_image(0, 0, 0, format.shape.channels, library_type(format.type),
+                                              picture.bytes.data());
+    if (watched_.fell_short) throw_cut_off();
+    if (!done || input_.file->has_error()) fail();
+    return picture;
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    throw IoError(
+        fmt::format("cannot be read as {}: {}", name_, tidy_message(input_.file->geterror(), path_)));
+  }
+
+  std::string name_;
+  std::string path_;
+  WatchedFile watched_;
+  QuietInput input_;
+};
+
 }  // namespace
 
 void configure_io(int threads) {
@@ -111,85 +229,9 @@ std::string tidy_message(std::string message, const std::string& path) {
   return message.empty() ? "the file is damaged" : message;
 }
 
-struct GeneralReader::Input {
-  ~Input() {
-    if (file) (void)file->geterror();  // OpenImageIO prints the errors that nobody fetched.
-  }
-
-  [[noreturn]] void fail(std::string_view format) const {
-    throw IoError(fmt::format("cannot be read as {}: {}", format, tidy_message(file->geterror(), path)));
-  }
-
-  std::string path;
-  OIIO::ImageInput::unique_ptr file;
-  std::shared_ptr<Attributes> attributes = std::make_shared<Attributes>();
-};
-
-GeneralReader::GeneralReader(const InputFile& file, std::string_view format_name)
-    : format_name_(format_name), input_(std::make_unique<Input>()) {
-  input_->path = file.path().string();
-  input_->file = OIIO::ImageInput::create(format_name_);
-  if (!input_->file) {
-    (void)OIIO::geterror();
-    throw IoError(fmt::format("is a {} file, which this build of OpenImageIO cannot read", format_name));
-  }
-  OIIO::ImageSpec request;
-  request.attribute("oiio:UnassociatedAlpha", 1);
-  request.attribute("oiio:reorient", 1);
-  OIIO::ImageSpec& spec = input_->attributes->spec;
-  if (!input_->file->open(input_->path, spec, request)) input_->fail(format_name_);
-
-  if (spec.deep) throw IoError("is a deep image, which is not supported");
-  if (spec.depth > 1) throw IoError("is a volume, which is not supported");
-  if (spec.width < 1 || spec.height < 1 || spec.nchannels < 1) throw IoError("holds no pixels");
-  format_ = {{spec.width, spec.height, spec.nchannels}, type_of(spec), alpha_of(spec, format_name)};
-  check_other_pictures(*input_->file, format_name, warnings_);
-
-  // libheif and LibRaw turn the picture themselves, and no viewer turns an OpenEXR.
-  if (format_name != "heif" && format_name != "raw" && format_name != "openexr") {
-    const int orientation = spec.get_int_attribute("Orientation", 1);
-    if (orientation >= 1 && orientation <= 8) orientation_ = orientation;
-  }
-}
-
-GeneralReader::~GeneralReader() = default;
-
-Metadata GeneralReader::metadata() const {
-  const OIIO::ImageSpec& spec = input_->attributes->spec;
-  Metadata metadata;
-  metadata.format = format_name_;
-  metadata.data_window = metadata.display_window = {0, 0, spec.width, spec.height};
-  if (format_name_ == "openexr") {
-    metadata.data_window = {spec.x, spec.y, spec.width, spec.height};
-    metadata.display_window = {spec.full_x, spec.full_y, spec.full_width, spec.full_height};
-    metadata.channel_names = spec.channelnames;
-    for (const OIIO::TypeDesc type : spec.channelformats) {
-      metadata.channel_types.push_back(pixel_type(type).value_or(format_.type));
-    }
-  }
-  metadata.bits_per_sample = spec.get_int_attribute("oiio:BitsPerSample");
-  if (const OIIO::ParamValue* icc = spec.find_attribute("ICCProfile")) {
-    const auto* bytes = static_cast<const std::uint8_t*>(icc->data());
-    metadata.icc.assign(bytes, bytes + icc->datasize());
-  }
-  metadata.resolution = resolution_of(spec);
-  metadata.attributes = input_->attributes;
-  return metadata;
-}
-
-Picture GeneralReader::read(HostPool& pool) {
-  Picture picture = allocate_picture(format_, pool);
-  const bool done = input_->file->read_image(0, 0, 0, format_.shape.channels, library_type(format_.type),
-                                             picture.bytes.data());
-  if (!done || input_->file->has_error()) input_->fail(format_name_);
-  return picture;
-}
-
-void add_exif_attributes(Metadata& metadata) {
-  if (metadata.exif.empty()) return;
-  auto attributes = std::make_shared<Attributes>(*metadata.attributes);
-  OIIO::decode_exif(OIIO::cspan<std::uint8_t>(metadata.exif), attributes->spec);
-  metadata.attributes = std::move(attributes);
+std::unique_ptr<Decoder> open_general(const InputFile& file, std::string_view format_name,
+                                      const ReadOptions& options) {
+  return std::make_unique<GeneralDecoder>(file, format_name, options);
 }
 
 }  // namespace pipeline

@@ -8,6 +8,7 @@
 
 #include "runner/io/attributes.h"
 #include "runner/io/general_route.h"
+#include "runner/io/pixel_edits.h"
 
 namespace pipeline {
 namespace {
@@ -83,8 +84,9 @@ bool describes_color(std::string_view name) {
 }
 
 void copy_attributes(const Metadata& metadata, const WriteOptions& options, OIIO::ImageSpec& spec) {
-  if (!metadata.attributes) return;
-  for (const OIIO::ParamValue& attribute : metadata.attributes->spec.extra_attribs) {
+  OIIO::ImageSpec source = metadata.attributes ? metadata.attributes->spec : OIIO::ImageSpec();
+  if (!metadata.exif.empty()) OIIO::decode_exif(OIIO::cspan<std::uint8_t>(metadata.exif), source);
+  for (const OIIO::ParamValue& attribute : source.extra_attribs) {
     const std::string name = lower_case(attribute.name().string());
     if (describes_encoding(name) || (options.color_space_changed && describes_color(name))) continue;
     spec.extra_attribs.push_back(attribute);
@@ -102,7 +104,7 @@ void copy_attributes(const Metadata& metadata, const WriteOptions& options, OIIO
 
 void name_channels(const Outgoing& outgoing, OIIO::ImageSpec& spec) {
   const ImageFormat& image = outgoing.picture.format;
-  const bool is_grey = color_channels(image) == 1 || image.alpha_channel() == 1;
+  const bool is_grey = color_channels(image) == 1;
   for (int channel = is_grey ? 1 : 3; channel < image.shape.channels; ++channel) {
     spec.channelnames[channel] = channel == image.alpha_channel() ? "A" : fmt::format("channel{}", channel);
   }
@@ -150,8 +152,6 @@ OIIO::ImageSpec spec_for(const Outgoing& outgoing) {
       (metadata.bits_per_sample == 10 || metadata.bits_per_sample == 12)) {
     spec.attribute("oiio:BitsPerSample", metadata.bits_per_sample);
   }
-  if (outgoing.format.name == "tiff" && image.bytes() > (std::size_t{7} << 29))
-    spec.attribute("tiff:bigtiff", 1);
   return spec;
 }
 
@@ -182,33 +182,40 @@ Bytes encode_in_memory(const Outgoing& outgoing, const OIIO::ImageSpec& spec, co
 }
 
 // For a writer that insists on opening the file itself, and may not notice a full disk.
-void check_by_reading(const std::filesystem::path& path, const Outgoing& outgoing, HostPool& pool) {
+void check_by_reading(const std::filesystem::path& path, const Outgoing& outgoing) {
   bool is_whole = false;
   try {
     const InputFile file(path);
-    const Picture written = GeneralReader(file, outgoing.format.name).read(pool);
+    Picture written =
+        open_general(file, outgoing.format.name, {.max_pixels = UINT64_MAX})->read(outgoing.pool, false);
+    const ImageFormat& wanted = outgoing.picture.format;
+    // Some readers always give alpha.
+    if (written.format.shape == Shape{wanted.shape.width, wanted.shape.height, wanted.shape.channels + 1} &&
+        written.format.type == wanted.type) {
+      written = rearrange_channels(written, wanted, outgoing.pool);
+    }
     is_whole = outgoing.format.is_lossy ||
                std::ranges::equal(view_of(written.bytes), view_of(outgoing.picture.bytes));
   } catch (const IoError&) {
     is_whole = false;
   }
   if (!is_whole)
-    throw IoError("cannot write: the file does not read back as it was written; is the disk full?");
+    throw IoError(
+        fmt::format("cannot write: the {} file does not read back as it was written; is the disk full?",
+                    outgoing.format.title));
 }
 
 }  // namespace
 
-void write_general(const std::filesystem::path& path, const Outgoing& outgoing, HostPool& pool) {
+void write_general(OutputFile& file, const Outgoing& outgoing) {
   const OIIO::ImageSpec spec = spec_for(outgoing);
   const auto output = create_output(outgoing.format);
-  OutputFile file(path);
   if (output->supports("ioproxy") != 0) {
     file.append(encode_in_memory(outgoing, spec, outgoing.picture.bytes.data()));
   } else {
-    encode(*output, path.string(), spec, outgoing.picture.bytes.data());
-    check_by_reading(path, outgoing, pool);
+    encode(*output, file.path().string(), spec, outgoing.picture.bytes.data());
+    check_by_reading(file.path(), outgoing);
   }
-  file.close();
 }
 
 Bytes one_pixel_file(const Outgoing& outgoing) {
@@ -218,10 +225,11 @@ Bytes one_pixel_file(const Outgoing& outgoing) {
   return encode_in_memory(outgoing, spec, black.data());
 }
 
-Bytes exif_block(const Metadata& metadata, const WriteOptions& options) {
+Bytes exif_block(const Outgoing& outgoing) {
+  const Metadata& metadata = outgoing.metadata;
   if (!metadata.exif.empty() || !metadata.attributes) return metadata.exif;
   OIIO::ImageSpec spec;
-  copy_attributes(metadata, options, spec);
+  copy_attributes(metadata, outgoing.options, spec);
   const auto is_exif = [](const OIIO::ParamValue& attribute) {
     const std::string& name = attribute.name().string();
     return name.starts_with("Exif:") || name.starts_with("GPS:") || name == "Make" || name == "Model" ||

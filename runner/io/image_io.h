@@ -4,22 +4,15 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "runner/backend/picture.h"
+#include "runner/codec/error.h"
+#include "runner/codec/zlib_stream.h"
 
 namespace pipeline {
-
-// A file that cannot be read or written. The message gives the cause; the caller adds the file's name.
-class IoError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-using Warnings = std::vector<std::string>;
 
 // What a file holds beside its pixels: ICC profile, EXIF, windows, channel names and the rest.
 struct Metadata;
@@ -38,6 +31,9 @@ struct ReadOptions {
   bool finite_only = false;
   // A stage changes the geometry, so the picture is first cut or padded to its display window.
   bool display_window_only = false;
+  // The backend decodes JPEG, so read() may give it a file that suits it in place of pixels.
+  bool accepts_jpeg = false;
+  bool fast_lanes = true;  // Off, OpenImageIO decodes the pixels: what the tests hold the lanes to.
 };
 
 // An open file whose header has been read, so that its memory can be admitted before it is taken.
@@ -55,8 +51,6 @@ class ImageReader {
 // Goes by the file's content, not its name. Throws IoError.
 std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path, const ReadOptions& options = {});
 
-enum class Compression : std::uint8_t { none, fast, small };
-
 struct WriteOptions {
   std::string extension;  // Picks the format.
   std::optional<PixelType> type;
@@ -66,6 +60,7 @@ struct WriteOptions {
   // What the stages before this output did to the picture; see Stage.
   bool geometry_changed = false;
   bool color_space_changed = false;
+  bool fast_lanes = true;  // Off, OpenImageIO writes the file.
 };
 
 // The pixel type and alpha in which this format stores `image`: options.type, or else the nearest to the
@@ -74,6 +69,10 @@ ImageFormat storage_for(const ImageFormat& image, const Metadata* metadata, cons
 
 // Whether the format of `extension` can store `type`, for checking a config before any work.
 bool can_store(std::string_view extension, PixelType type);
+
+// What a backend could make of an output, in the format that storage_for() gave, for write_image() to take.
+EncodeRequest encode_request(const ImageFormat& stored, const Metadata* metadata,
+                             const WriteOptions& options);
 
 // Writes the whole file at `path`, whatever its extension; the caller renames it into place. `picture` has
 // the format that storage_for() gave. `metadata` may be null. Every failed write throws IoError.

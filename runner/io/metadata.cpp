@@ -40,6 +40,11 @@ bool describes_color(const Segment& segment) {
   return segment.type == "gAMA" || segment.type == "cHRM" || segment.type == "sRGB" || segment.type == "cICP";
 }
 
+bool places_on_map(const TiffField& field) {
+  return field.tag == TiffTag::geo_pixel_scale || field.tag == TiffTag::geo_tie_points ||
+         field.tag == TiffTag::geo_transform;
+}
+
 Metadata layout_of(const Metadata& source) {
   return {.format = source.format,
           .data_window = source.data_window,
@@ -80,8 +85,13 @@ Metadata metadata_for_output(const Metadata* source, const FileFormat& format, c
   if (!same_channels) result.channel_names.clear();
   if (!same_format || !same_channels || options.type) result.channel_types.clear();
   if (!same_format || options.type) result.bits_per_sample = 0;
-  if (!same_format) result.segments.clear();
-  if (options.color_space_changed) std::erase_if(result.segments, describes_color);
+  std::erase_if(result.segments, [&](const Segment& segment) {
+    return !same_format || (options.color_space_changed && describes_color(segment));
+  });
+  if (!same_format) result.tiff_fields.clear();
+  if (options.geometry_changed && std::erase_if(result.tiff_fields, places_on_map) != 0) {
+    warnings.emplace_back("the GeoTIFF position was left out: a stage moved the pixels");
+  }
 
   if (!result.icc.empty()) {
     if (const std::string reason = reason_to_drop_icc(result.icc, format, image, options); !reason.empty()) {
@@ -92,13 +102,17 @@ Metadata metadata_for_output(const Metadata* source, const FileFormat& format, c
   return result;
 }
 
+std::optional<Window> display_window_in_picture(const Metadata& metadata) {
+  const Window& data = metadata.data_window;
+  const Window& display = metadata.display_window;
+  if (data == display) return std::nullopt;
+  return Window{display.x - data.x, display.y - data.y, display.width, display.height};
+}
+
 std::optional<Window> window_to_cut(const Metadata* source, const FileFormat& format,
                                     const WriteOptions& options) {
   if (source == nullptr || format.holds_windows || options.geometry_changed) return std::nullopt;
-  const Window& data = source->data_window;
-  const Window& display = source->display_window;
-  if (data == display) return std::nullopt;
-  return Window{display.x - data.x, display.y - data.y, display.width, display.height};
+  return display_window_in_picture(*source);
 }
 
 }  // namespace pipeline

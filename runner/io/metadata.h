@@ -9,6 +9,7 @@
 #include "runner/codec/bytes.h"
 #include "runner/io/formats.h"
 #include "runner/io/image_io.h"
+#include "runner/io/tiff_fields.h"
 
 namespace pipeline {
 
@@ -23,6 +24,8 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
+inline constexpr double kMetresPerInch = 0.0254;
+
 struct Resolution {
   double x = 1;
   double y = 1;
@@ -33,13 +36,6 @@ struct Resolution {
 struct Segment {
   std::string type;  // The chunk's name, or the marker's second byte.
   Bytes data;
-};
-
-// How many pixels share a chroma sample, across and down.
-struct Subsampling {
-  int x = 1;
-  int y = 1;
-  bool operator==(const Subsampling&) const = default;
 };
 
 struct Metadata {
@@ -58,6 +54,7 @@ struct Metadata {
   std::string xmp;
   std::optional<Resolution> resolution;
   std::vector<Segment> segments;
+  TiffFields tiff_fields;  // Likewise.
   std::shared_ptr<const Attributes> attributes;
 };
 
@@ -68,7 +65,10 @@ void mark_upright(Metadata& metadata, int orientation);
 Metadata metadata_for_output(const Metadata* source, const FileFormat& format, const ImageFormat& image,
                              const WriteOptions& options, Warnings& warnings);
 
-// The display window, as a rectangle of the picture's pixels, when `format` must be given that instead.
+// The display window as a rectangle of the picture's pixels; nothing when it is just the picture.
+std::optional<Window> display_window_in_picture(const Metadata& metadata);
+
+// The same, when `format` must be given that window instead of the picture.
 std::optional<Window> window_to_cut(const Metadata* source, const FileFormat& format,
                                     const WriteOptions& options);
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "runner/io/file.h"
+#include "runner/codec/buffers.h"
 
 namespace pipeline {
 namespace {
@@ -43,10 +43,6 @@ bool all_alphas_reach(const Picture& picture, T white) {
 }
 
 }  // namespace
-
-Picture allocate_picture(const ImageFormat& format, HostPool& pool) {
-  return {format, Encoding::pixels, pool.allocate(format.bytes())};
-}
 
 Picture turn_upright(const Picture& stored, int orientation, HostPool& pool) {
   const bool transposed = orientation >= 5;

@@ -8,8 +8,6 @@
 // What is done to pixels between a codec and the stages, whichever route decoded them.
 namespace pipeline {
 
-Picture allocate_picture(const ImageFormat& format, HostPool& pool);
-
 // `orientation` is EXIF's, 1 to 8.
 Picture turn_upright(const Picture& stored, int orientation, HostPool& pool);
 

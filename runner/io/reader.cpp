@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <map>
 #include <utility>
 
 #include "runner/io/general_route.h"
@@ -22,14 +23,22 @@ std::string_view identify(const InputFile& file) {
   return by_name;
 }
 
-void check_size(const Window& window, const ReadOptions& options) {
-  if (window.width < 1 || window.height < 1) throw IoError("holds no pixels");
-  const std::uint64_t pixels = static_cast<std::uint64_t>(window.width) * window.height;
-  if (pixels > options.max_pixels) {
-    throw IoError(
-        fmt::format("claims {}x{} pixels, more than the limit of {}; raise limits.pixels if that is true",
-                    window.width, window.height, options.max_pixels));
+std::unique_ptr<Decoder> open_decoder(const InputFile& file, const ReadOptions& options) {
+  using Opener = std::unique_ptr<Decoder> (*)(const InputFile&, const ReadOptions&);
+  static const std::map<std::string_view, Opener> lanes = {{"bmp", open_bmp},   {"dpx", open_dpx},
+                                                           {"jpeg", open_jpeg}, {"png", open_png},
+                                                           {"pnm", open_pnm},   {"tiff", open_tiff}};
+  const std::string_view name = identify(file);
+  const auto lane = lanes.find(name);
+  auto decoder = lane == lanes.end() ? open_general(file, name, options) : lane->second(file, options);
+  Metadata& metadata = decoder->metadata;
+  metadata.format = name;
+  if (metadata.data_window == Window{}) {
+    metadata.data_window =
+        metadata.display_window = {0, 0, decoder->format.shape.width, decoder->format.shape.height};
   }
+  check_size(metadata.display_window.width, metadata.display_window.height, options);
+  return decoder;
 }
 
 void report_non_finite(Picture& picture, bool replace, Warnings& warnings) {
@@ -43,33 +52,26 @@ void report_non_finite(Picture& picture, bool replace, Warnings& warnings) {
 class FileReader final : public ImageReader {
  public:
   FileReader(const std::filesystem::path& path, const ReadOptions& options)
-      : options_(options),
-        file_(path),
-        general_(file_, identify(file_)),
-        metadata_(std::make_shared<Metadata>(general_.metadata())),
-        orientation_(general_.orientation()),
-        format_(general_.format()) {
-    const Window& data = metadata_->data_window;
-    const Window& display = metadata_->display_window;
-    check_size(data, options);
-    check_size(display, options);
-    if (options.display_window_only && data != display) {
-      cut_ = Window{display.x - data.x, display.y - data.y, display.width, display.height};
-      metadata_->data_window = display;
-    }
-    if (orientation_ != 1) mark_upright(*metadata_, orientation_);
-    format_.shape.width = data.width;
-    format_.shape.height = data.height;
+      : options_(options), file_(path), decoder_(open_decoder(file_, options)), format_(decoder_->format) {
+    Metadata& metadata = decoder_->metadata;
+    if (options.display_window_only) cut_ = display_window_in_picture(metadata);
+    if (cut_) metadata.data_window = metadata.display_window;
+    if (decoder_->orientation != 1) mark_upright(metadata, decoder_->orientation);
+    format_.shape.width = metadata.data_window.width;
+    format_.shape.height = metadata.data_window.height;
+    *metadata_ = metadata;
   }
 
   const ImageFormat& format() const override { return format_; }
   std::shared_ptr<const Metadata> metadata() const override { return metadata_; }
 
   Picture read(HostPool& pool, Warnings& warnings) override {
-    Picture picture = general_.read(pool);
-    warnings.insert(warnings.end(), general_.warnings().begin(), general_.warnings().end());
+    const int orientation = decoder_->orientation;
+    Picture picture = decoder_->read(pool, options_.accepts_jpeg && orientation == 1);
+    *metadata_ = decoder_->metadata;
+    warnings.insert(warnings.end(), decoder_->warnings.begin(), decoder_->warnings.end());
     if (cut_) picture = cut_window(picture, *cut_, pool);
-    if (orientation_ != 1) picture = turn_upright(picture, orientation_, pool);
+    if (orientation != 1) picture = turn_upright(picture, orientation, pool);
     report_non_finite(picture, options_.finite_only, warnings);
     return picture;
   }
@@ -77,11 +79,11 @@ class FileReader final : public ImageReader {
  private:
   ReadOptions options_;
   InputFile file_;
-  GeneralReader general_;
-  std::shared_ptr<Metadata> metadata_;
-  int orientation_;
+  std::unique_ptr<Decoder> decoder_;
   ImageFormat format_;
   std::optional<Window> cut_;
+  // A copy, so that the file is closed when the reader goes.
+  std::shared_ptr<Metadata> metadata_ = std::make_shared<Metadata>();
 };
 
 }  // namespace

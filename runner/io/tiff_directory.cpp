@@ -1,33 +1,25 @@
 #include "runner/io/tiff_directory.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace pipeline {
 namespace {
 
-constexpr int kShort = 3;
-constexpr int kLong = 4;
-
-// 0 for a type that is not an unsigned integer.
-int bytes_of_type(int type) {
-  switch (type) {
-    case 1:
-      return 1;
-    case kShort:
-      return 2;
-    case kLong:
-    case 13:
-      return 4;
-    case 16:
-    case 18:
-      return 8;
-    default:
-      return 0;
-  }
+bool is_unsigned(TiffType type) {
+  using enum TiffType;
+  return type == uint8 || type == uint16 || type == uint32 || type == uint64 || type == directory32 ||
+         type == directory64;
 }
 
 }  // namespace
+
+int size_of(TiffType type) {
+  constexpr std::array kSizes = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
+  const auto index = static_cast<std::size_t>(type);
+  return index < kSizes.size() ? kSizes[index] : 0;
+}
 
 std::optional<TiffDirectory> TiffDirectory::first(Source source) {
   const Bytes head = source(0, 16);
@@ -61,9 +53,15 @@ std::optional<TiffDirectory> TiffDirectory::at(std::uint64_t offset) const {
   TiffDirectory directory = *this;
   directory.entries_.clear();
   for (std::size_t at = 0; at < count * entry_bytes; at += entry_bytes) {
-    directory.entries_.push_back({static_cast<TiffTag>(load_number(&table[at], 2, order_)),
-                                  static_cast<int>(load_number(&table[at + 2], 2, order_)),
-                                  load_number(&table[at + 4], offset_bytes_, order_), start + at});
+    Entry entry = {static_cast<TiffTag>(load_number(&table[at], 2, order_)),
+                   static_cast<TiffType>(load_number(&table[at + 2], 2, order_)),
+                   load_number(&table[at + 4], offset_bytes_, order_), start + at};
+    entry.values_bytes = std::min<std::uint64_t>(entry.count, UINT32_MAX) * size_of(entry.type);
+    // Values that fit stand in the place of their offset.
+    const std::size_t last_word = at + 4 + offset_bytes_;
+    const bool fit = std::cmp_less_equal(entry.values_bytes, offset_bytes_);
+    entry.values_position = fit ? start + last_word : load_number(&table[last_word], offset_bytes_, order_);
+    directory.entries_.push_back(entry);
   }
   directory.link_position_ = start + count * entry_bytes;
   directory.next_ = load_number(&table[count * entry_bytes], offset_bytes_, order_);
@@ -75,19 +73,20 @@ const TiffDirectory::Entry* TiffDirectory::find(TiffTag tag) const {
   return found == entries_.end() ? nullptr : &*found;
 }
 
+Bytes TiffDirectory::values(const Entry& entry) const {
+  Bytes data = source_(entry.values_position, entry.values_bytes);
+  return data.size() == entry.values_bytes ? data : Bytes();
+}
+
 std::vector<std::uint64_t> TiffDirectory::numbers(TiffTag tag) const {
   const Entry* entry = find(tag);
-  const int width = entry == nullptr ? 0 : bytes_of_type(entry->type);
-  if (width == 0 || entry->count > UINT32_MAX) return {};
-  const std::size_t bytes = entry->count * width;
-  Bytes data = source_(entry->position + 4 + offset_bytes_, offset_bytes_);
-  if (std::ssize(data) < offset_bytes_) return {};
-  if (bytes > data.size()) data = source_(load_number(data.data(), offset_bytes_, order_), bytes);
-  if (data.size() < bytes) return {};
-
-  std::vector<std::uint64_t> values(entry->count);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = load_number(&data[i * width], width, order_);
-  return values;
+  if (entry == nullptr || !is_unsigned(entry->type)) return {};
+  const int width = size_of(entry->type);
+  const Bytes data = values(*entry);
+  std::vector<std::uint64_t> result;
+  for (std::size_t at = 0; at < data.size(); at += width)
+    result.push_back(load_number(&data[at], width, order_));
+  return result;
 }
 
 std::uint64_t TiffDirectory::number(TiffTag tag, std::uint64_t otherwise) const {
@@ -95,14 +94,15 @@ std::uint64_t TiffDirectory::number(TiffTag tag, std::uint64_t otherwise) const 
   return values.empty() ? otherwise : values.front();
 }
 
-void TiffDirectory::overwrite(Bytes& file, TiffTag tag, std::uint32_t value, std::uint32_t count) const {
+void TiffDirectory::overwrite(Bytes& file, TiffTag tag, std::uint32_t value) const {
   const Entry* entry = find(tag);
   if (entry == nullptr || is_big()) return;
   // Tags such as the orientation must stay 16 bits wide.
-  const bool stays_short = entry->type == kShort && count == 1 && value <= 0xffff;
+  const bool stays_short = entry->type == TiffType::uint16 && value <= 0xffff;
   std::uint8_t* at = &file[entry->position];
-  store_number(at + 2, 2, order_, stays_short ? kShort : kLong);
-  store_number(at + 4, 4, order_, count);
+  store_number(at + 2, 2, order_,
+               static_cast<std::uint64_t>(stays_short ? TiffType::uint16 : TiffType::uint32));
+  store_number(at + 4, 4, order_, 1);
   store_number(at + 8, 4, order_, 0);
   store_number(at + 8, stays_short ? 2 : 4, order_, value);
 }

@@ -17,6 +17,10 @@ enum class TiffTag : std::uint16_t {
   compression = 259,
   photometric = 262,
   fill_order = 266,
+  document_name = 269,
+  description = 270,
+  make = 271,
+  model = 272,
   strip_offsets = 273,
   orientation = 274,
   samples_per_pixel = 277,
@@ -25,17 +29,64 @@ enum class TiffTag : std::uint16_t {
   x_resolution = 282,
   y_resolution = 283,
   planar_config = 284,
+  page_name = 285,
+  resolution_unit = 296,
+  software = 305,
   date_time = 306,
+  artist = 315,
+  host_computer = 316,
   predictor = 317,
+  white_point = 318,
+  primaries = 319,
+  tile_width = 322,
   tile_offsets = 324,
   tile_byte_counts = 325,
-  sub_directories = 330,
+  extra_samples = 338,
+  sample_format = 339,
   thumbnail_offset = 513,
   thumbnail_length = 514,
+  xmp = 700,
+  copyright = 33432,
+  geo_pixel_scale = 33550,
+  iptc = 33723,
+  geo_tie_points = 33922,
+  geo_transform = 34264,
+  photoshop = 34377,
   exif_directory = 34665,
+  icc = 34675,
+  geo_keys = 34735,
+  geo_numbers = 34736,
+  geo_text = 34737,
+  gps_directory = 34853,
   exif_width = 40962,
   exif_height = 40963,
+  interop_directory = 40965,
+  gdal_metadata = 42112,
+  gdal_no_data = 42113,
 };
+
+// Those that are told apart here.
+enum class TiffType : std::uint16_t {
+  uint8 = 1,
+  uint16 = 3,
+  uint32 = 4,
+  rational = 5,
+  undefined = 7,
+  signed_rational = 10,
+  directory32 = 13,
+  uint64 = 16,
+  directory64 = 18,
+};
+
+// 0 for a type that does not exist.
+int size_of(TiffType type);
+
+// Values of the tags compression, photometric and predictor.
+inline constexpr std::uint64_t kTiffUncompressed = 1;
+inline constexpr std::uint64_t kTiffDeflate = 8;
+inline constexpr std::uint64_t kTiffGrey = 1;
+inline constexpr std::uint64_t kTiffRgb = 2;
+inline constexpr std::uint64_t kTiffDifferences = 2;
 
 // One directory of a TIFF or BigTIFF file, or of an EXIF block, which has the same structure.
 class TiffDirectory {
@@ -45,9 +96,11 @@ class TiffDirectory {
 
   struct Entry {
     TiffTag tag{};
-    int type = 0;
+    TiffType type{};
     std::uint64_t count = 0;
     std::uint64_t position = 0;  // Of the entry itself.
+    std::uint64_t values_position = 0;
+    std::uint64_t values_bytes = 0;
   };
 
   // Each gives nothing when the structure is damaged.
@@ -60,6 +113,8 @@ class TiffDirectory {
   const std::vector<Entry>& entries() const { return entries_; }
   const Entry* find(TiffTag tag) const;
 
+  // In the file's byte order; empty when the entry is damaged.
+  Bytes values(const Entry& entry) const;
   // The values of an unsigned integer tag; empty when it is absent or damaged.
   std::vector<std::uint64_t> numbers(TiffTag tag) const;
   std::uint64_t number(TiffTag tag, std::uint64_t otherwise) const;
@@ -68,9 +123,8 @@ class TiffDirectory {
   std::uint64_t link_position() const { return link_position_; }
   std::uint64_t next() const { return next_; }
 
-  // Rewrites an entry of `file`, a classic TIFF, as `count` numbers of 32 bits: `value` itself when there is
-  // one, else those at offset `value`. Does nothing when the tag is absent.
-  void overwrite(Bytes& file, TiffTag tag, std::uint32_t value, std::uint32_t count = 1) const;
+  // Rewrites an entry of `file`, a classic TIFF, as one number. Does nothing when the tag is absent.
+  void overwrite(Bytes& file, TiffTag tag, std::uint32_t value) const;
 
  private:
   Source source_;

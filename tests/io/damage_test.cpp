@@ -1,0 +1,147 @@
+#include <sys/resource.h>
+
+#include <csignal>
+#include <optional>
+#include <vector>
+
+#include "runner/codec/jpeg.h"
+#include "runner/codec/jpeg_scan.h"
+#include "tests/io/pictures.h"
+#include "tests/support/catch.h"
+
+namespace pipeline::test {
+namespace {
+
+std::vector<std::string> writable_extensions() {
+  std::vector<std::string> extensions = {"png", "jpg", "tif",  "exr", "bmp",  "ppm",  "pfm",  "pbm",
+                                         "dpx", "tga", "webp", "gif", "hdr",  "jp2",  "heic", "avif",
+                                         "sgi", "rla", "iff",  "ico", "fits", "zfile"};
+  std::erase_if(extensions, [](const std::string& extension) { return !can_write_extension(extension); });
+  return extensions;
+}
+
+Picture picture_for(const std::string& extension) {
+  const bool is_grey = extension == "pbm" || extension == "fits" || extension == "zfile";
+  const ImageFormat format =
+      storage_for(format_of(96, 64, is_grey ? 1 : 3), nullptr, {.extension = extension});
+  Picture picture = make_picture(format, Content::photo);
+  // Keeps floats finite and positive.
+  for (std::size_t i = size_of(format.type) - 1; !is_integer(format.type) && i < format.bytes();
+       i += size_of(format.type)) {
+    data_of(picture.bytes)[i] = 0x3b;
+  }
+  return picture;
+}
+
+std::optional<Picture> try_read(const ScratchFile& file, const ReadOptions& options = {}) {
+  try {
+    return file.read(options);
+  } catch (const IoError&) {
+    return std::nullopt;
+  }
+}
+
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(std::size_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit limit = {bytes, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  FileSizeLimit(const FileSizeLimit&) = delete;
+  FileSizeLimit& operator=(const FileSizeLimit&) = delete;
+  ~FileSizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &before_);
+    (void)std::signal(SIGXFSZ, handler_);
+  }
+
+ private:
+  rlimit before_{};
+  void (*handler_)(int);
+};
+
+bool is_sound(const Bytes& file) {
+  const auto headers = read_jpeg_headers(file);
+  return headers && is_sound_baseline_jpeg(file, *headers);
+}
+
+bool libjpeg_complains(const Bytes& file, const ImageFormat& format) {
+  try {
+    Warnings warnings;
+    decode_jpeg(file, format, pool(), warnings);
+    return !warnings.empty();
+  } catch (const IoError&) {
+    return true;
+  }
+}
+
+}  // namespace
+
+TEST_CASE("a file of any format that is cut off fails, unless it still has all its pixels") {
+  configure_io(1);
+  for (const std::string& extension : writable_extensions()) {
+    for (const Compression compression : {Compression::fast, Compression::none}) {
+      INFO(extension << ", compression " << static_cast<int>(compression));
+      const ScratchFile file(extension);
+      file.write(picture_for(extension), {.compression = compression});
+      const Picture whole = file.read();
+      const Bytes bytes = file.bytes();
+      std::vector<std::size_t> lengths = {0, 1, 2, 7, 20, 60};
+      for (std::size_t i = 1; i < 16; ++i) lengths.push_back(bytes.size() * i / 16);
+      for (const std::size_t missing : {1, 2, 5, 13, 40}) lengths.push_back(bytes.size() - missing);
+      for (const std::size_t length : lengths) {
+        INFO(length << " of " << bytes.size() << " bytes");
+        file.set_bytes(ByteView(bytes).first(length));
+        const auto lane = try_read(file);
+        CHECK((!lane || same_pixels(*lane, whole)));
+        CHECK(lane.has_value() == try_read(file, {.fast_lanes = false}).has_value());
+      }
+    }
+  }
+}
+
+TEST_CASE("a write of any format that meets the file-size limit fails") {
+  for (const std::string& extension : writable_extensions()) {
+    INFO(extension);
+    const Picture picture = picture_for(extension);
+    const ScratchFile file(extension);
+    file.write(picture);
+    const std::size_t bytes = file.bytes().size();
+    for (const std::size_t room : {std::size_t{0}, bytes / 2, bytes - 1}) {
+      INFO(room << " of " << bytes << " bytes");
+      bool failed = false;
+      try {
+        const FileSizeLimit limit(room);
+        file.write(picture);
+      } catch (const IoError&) {
+        failed = true;
+      }
+      CHECK(failed);
+    }
+  }
+}
+
+TEST_CASE("no JPEG that libjpeg finds fault with is passed as sound") {
+  std::mt19937 random(7);
+  for (const Subsampling subsampling : {Subsampling{1, 1}, Subsampling{2, 1}, Subsampling{2, 2}}) {
+    for (const int channels : {1, 3}) {
+      const ImageFormat format = format_of(203, 77, channels);
+      const Picture picture = make_picture(format, Content::patches);
+      const Bytes file = encode_jpeg(picture, {channels == 1 ? 100 : 85, subsampling}, subsampling.y == 1);
+      REQUIRE(is_sound(file));
+      int refused = 0;
+      for (int i = 0; i < 200; ++i) {
+        Bytes damaged = file;
+        const auto at = static_cast<std::ptrdiff_t>(700 + random() % (file.size() - 710));
+        if (i % 2 == 0) damaged[at] ^= 1 + random() % 255;
+        if (i % 2 == 1) damaged.erase(damaged.begin() + at, damaged.begin() + at + 1 + i % 5);
+        const bool sound = is_sound(damaged);
+        refused += sound ? 0 : 1;
+        CHECK(!(sound && libjpeg_complains(damaged, format)));
+      }
+      CHECK(refused > 20);
+    }
+  }
+}
+
+}  // namespace pipeline::test

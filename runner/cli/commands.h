@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "runner/config/config.h"
+#include "runner/files/work_list.h"
+
+namespace pipeline {
+
+enum ExitStatus : std::uint8_t { kSuccess = 0, kFailure = 1, kBadUsage = 2, kSignalBase = 128 };
+
+struct CommandLine {
+  int (*command)(const CommandLine&) = nullptr;
+  std::vector<std::string> operands;  // Configs, the two paths to compare, or a stage's name.
+  Overrides overrides;
+  ResumeOptions resume;
+
+  bool fail_fast = false;
+  bool no_fuse = false;
+  bool quiet = false;
+  bool verbose = false;
+  bool json = false;
+  bool update = false;
+  std::string against;
+  std::string report;
+  std::string trace;
+  std::string junit;
+  std::string html;
+};
+
+// An exit status when there is nothing more to do: help was printed, or a mistake.
+std::variant<CommandLine, int> parse_arguments(int count, const char* const* arguments);
+
+// Each returns the exit status, or throws UsageError.
+int run_command(const CommandLine& line);
+int plan_command(const CommandLine& line);
+int check_command(const CommandLine& line);
+int compare_command(const CommandLine& line);
+int stages_command(const CommandLine& line);
+int schema_command(const CommandLine& line);
+int devices_command(const CommandLine& line);
+
+// Refuses a report's path that would replace a config or an image.
+void check_report_paths(const CommandLine& line);
+
+}  // namespace pipeline

@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runner/batch/engine.h"
+#include "runner/cli/commands.h"
+#include "runner/cli/console.h"
+#include "runner/config/describe.h"
+#include "runner/support/text.h"
+#include "stages/builtin.h"
+
+namespace pipeline {
+namespace {
+
+std::string describe_card(const CudaDevice& card) {
+  return fmt::format("cuda:{} ({})", card.index, card.name);
+}
+
+std::string plan_files(const WorkList& work, bool verbose) {
+  const std::vector<WorkItem>& items = work.items();
+  const std::size_t up_to_date = std::ranges::count_if(items, &WorkItem::is_up_to_date);
+  std::string text = fmt::format("inputs: {}, {} up to date, {} passed over\n", counted(items.size(), "file"),
+                                 up_to_date, work.passed_over());
+  const std::size_t listed = verbose ? items.size() : std::min<std::size_t>(items.size(), 5);
+  for (const WorkItem& item : std::span(items).first(listed)) {
+    for (const Target& target : item.targets) {
+      text += fmt::format("  {} -> {}{}\n", printable(display_path(item.input.path)),
+                          printable(display_path(target.path)), target.up_to_date ? " (up to date)" : "");
+    }
+  }
+  if (listed < items.size()) text += fmt::format("  and {} more; -v lists them\n", items.size() - listed);
+  return text;
+}
+
+std::string plan_passes(const BatchContext& context, const WorkItem& item) {
+  Job job;
+  const std::size_t bytes = ImageTask(context, item).open(job);
+  const Plan& plan = job.plan;
+  std::string text =
+      fmt::format("passes for {} ({}), which takes {} in flight:\n", printable(item.input.name),
+                  describe(plan.images[Plan::kInput]), describe_size(bytes));
+  if (plan.is_identity()) text += "  none: the pixels are written as they are read\n";
+  int number = 0;
+  for (const std::string& pass : describe_passes(plan)) text += fmt::format("  {}. {}\n", ++number, pass);
+  for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
+    text += fmt::format("  result: {} ({})\n", printable(display_path(item.targets[i].path)),
+                        describe(plan.images[plan.outputs[i]]));
+  }
+  return text;
+}
+
+}  // namespace
+
+int plan_command(const CommandLine& line) {
+  const Config config = load_config(line.operands.front(), line.overrides, builtin_stages());
+  const ScheduleOptions options = schedule_options_for(config);
+  configure_io(options.threads);
+  WorkList work(config);
+  work.resume(config, line.resume);
+  const Devices devices = find_devices(config.device);
+  HostPool pool(options.budget_bytes);
+  const auto backend = make_backend(pool, config, devices);
+
+  Console console(line);
+  console.announce(work);
+  bool failed = work.missing_count() > 0;
+  std::string text = plan_files(work, line.verbose);
+  for (const WorkItem& item : work.items()) {
+    try {
+      text += plan_passes({config, pool, *backend, !line.no_fuse}, item);
+      break;
+    } catch (const std::runtime_error& error) {
+      console.error(item.input.path, error.what());
+      failed = true;
+    }
+  }
+  text += fmt::format("device: {}, {}{}\n", backend->description(), counted(options.threads, "thread"),
+                      devices.note.empty() ? "" : "; CUDA: " + devices.note);
+  text += fmt::format("memory: at most {} of images in flight\n", describe_size(options.budget_bytes));
+  if (!line.quiet) print_result(text);
+  return failed ? kFailure : kSuccess;
+}
+
+int stages_command(const CommandLine& line) {
+  const std::string name = line.operands.empty() ? "" : line.operands.front();
+  print_result(line.json ? stages_json(builtin_stages(), name) : stages_text(builtin_stages(), name));
+  return kSuccess;
+}
+
+int schema_command(const CommandLine& /*line*/) {
+  print_result(config_schema(builtin_stages()));
+  return kSuccess;
+}
+
+int devices_command(const CommandLine& /*line*/) {
+  const Config defaults = config_from_flags({});
+  const ScheduleOptions options = schedule_options_for(defaults);
+  const Devices devices = find_devices(defaults.device);
+  std::string text;
+  for (const CudaDevice& card : devices.cards) {
+    text += fmt::format("{}: compute capability {}.{}, {}\n", describe_card(card), card.compute_major,
+                        card.compute_minor, describe_size(card.memory_bytes));
+  }
+  HostPool pool(0);
+  text += fmt::format("{}: {}, memory budget {}\n", make_backend(pool, defaults, {})->description(),
+                      counted(options.threads, "thread"), describe_size(options.budget_bytes));
+  if (!devices.note.empty()) {
+    text += fmt::format("{}: {}\n", devices.cards.empty() ? "CUDA is not usable" : "note", devices.note);
+  }
+  print_result(text);
+  return kSuccess;
+}
+
+}  // namespace pipeline

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/config/settings.h"
+#include "runner/naming/frame_range.h"
+#include "runner/support/usage_error.h"
+#include "stages/core/registry.h"
+
+namespace pipeline {
+
+// A path as written. Its base is kept apart, because only the user's text may hold a pattern.
+struct WrittenPath {
+  std::string base;
+  std::string text;
+  Origin origin;
+};
+
+// The config's `output`, or a `save`.
+struct Output {
+  WrittenPath path;  // The text is empty when the config names no output.
+  std::size_t after_stages = 0;
+  Rounding rounding = Rounding::nearest;
+  WriteOptions options;  // All but the extension, which each file's name gives.
+  // A hash of what decides the content: the stages before it, their values and files, and its own keys.
+  std::uint64_t recipe = 0;
+};
+
+struct Config {
+  std::string path;
+
+  std::vector<WrittenPath> inputs;
+  std::vector<Frame> frames;  // Ascending; empty for all.
+  bool recursive = false;
+  std::uint64_t max_pixels = 0;
+
+  std::vector<NamedStage> stages;
+  std::vector<Output> outputs;  // Ordered by after_stages.
+
+  DeviceChoice device;
+  std::optional<int> threads;
+  int streams = 0;
+  std::optional<std::size_t> memory;
+  std::optional<std::size_t> device_memory;
+
+  std::string golden;  // Ready to open; empty when the config has none.
+  Tolerances tolerances;
+};
+
+// What the command line says; it beats the config.
+struct Overrides {
+  struct Setting {
+    std::string flag;
+    std::string section;
+    std::string key;
+    std::string value;
+  };
+
+  std::vector<std::string> inputs;
+  std::vector<std::string> variables;  // NAME=VALUE
+  std::vector<std::string> limits;     // NAME=VALUE
+  std::vector<Setting> settings;
+};
+
+// Throws UsageError.
+Config load_config(const std::string& path, const Overrides& overrides, const Registry& registry);
+
+// For commands that take no config: the defaults and the flags.
+Config config_from_flags(const Overrides& overrides);
+
+}  // namespace pipeline

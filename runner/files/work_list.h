@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runner/config/config.h"
+#include "runner/files/destination.h"
+#include "runner/files/discovery.h"
+#include "runner/files/journal.h"
+
+namespace pipeline {
+
+// One output of one input.
+struct Target {
+  std::string path;       // As the user would spell it.
+  std::string real_path;  // Its folder resolved; in place, also a link to the file itself.
+  std::uint64_t recipe = 0;
+  std::uint64_t rule = 0;
+  bool in_place = false;
+  bool up_to_date = false;
+};
+
+struct WorkItem {
+  Input input;
+  Stamp stamp;
+  std::vector<Target> targets;  // One for each of the config's outputs.
+  std::string problem;          // Why it fails without being opened.
+
+  // Seeds the image's random numbers. It does not depend on the file's format or on where the batch lies.
+  std::uint64_t image_key() const;
+  std::uint64_t source_hash() const;
+  bool replaces_input() const { return std::ranges::any_of(targets, &Target::in_place); }
+  bool is_up_to_date() const { return std::ranges::all_of(targets, &Target::up_to_date); }
+};
+
+struct ResumeOptions {
+  bool force = false;
+  bool in_place = false;
+};
+
+// Every input with the names of its outputs. Making one writes nothing.
+class WorkList {
+ public:
+  // Throws UsageError, also when two outputs share a name.
+  explicit WorkList(const Config& config);
+
+  // Finds what is up to date. Throws UsageError when an output would overwrite an input unasked.
+  void resume(const Config& config, const ResumeOptions& options);
+  // Clears the output folders of what killed runs left. Call it after resume().
+  void tidy_folders() const;
+
+  const std::vector<WorkItem>& items() const { return items_; }
+  const std::vector<Destination>& destinations() const { return destinations_; }
+  const std::vector<MissingFrames>& missing() const { return discovery_.missing; }
+  std::size_t missing_count() const;
+  std::size_t passed_over() const { return discovery_.passed_over; }
+  const std::vector<std::string>& notes() const { return discovery_.notes; }
+
+ private:
+  struct Folder {
+    Journal journal;
+    bool takes_outputs = false;
+  };
+
+  std::string resolve_folder(const std::string& path);
+  Folder& folder_with(const std::string& real_path);
+  bool was_written_by_this_config(const WorkItem& item);
+  void number_frames();
+  void name_outputs(WorkItem& item, const Config& config);
+  void refuse_collisions(const Config& config) const;
+  void resume_in_place(WorkItem& item, const Target& target, bool force);
+
+  std::vector<Destination> destinations_;
+  Discovery discovery_;
+  std::vector<WorkItem> items_;
+  std::unordered_map<std::string, std::string> real_folders_;
+  std::map<std::string, Folder, std::less<>> folders_;  // By real path.
+};
+
+}  // namespace pipeline

@@ -7,17 +7,17 @@ dependencies:
   - gxx=14
   - cmake>=3.25,<5
   - ninja=1
-  - pkg-config
+  - pkg-config=0.29
   - cuda-version=13.0
   - cuda-nvcc=13.0
   - cuda-nvtx-dev=13.0
   - libnvjpeg-dev=13.0
   - openimageio=2.5
-  - tbb-devel
+  - tbb-devel=2023
   - yaml-cpp=0.8
   - catch2=3
   - cli11=2
-  - fmt
+  - fmt=12
   - nlohmann_json=3
   - libdeflate=1
   - libjpeg-turbo=3

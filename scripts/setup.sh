@@ -1,0 +1,117 @@
+# shellcheck shell=bash
+# Installs dependencies and builds, for ./pipeline, tests/run and scripts/lint. Source it with $root set.
+#
+# PIPELINE_SETUP picks the route: conda (into .env/, no root), apt (Debian or Ubuntu), or none (use what is
+# installed). It defaults to the route of the last build, else conda when one of its clients is on PATH.
+: "${root:?}"
+tools=$root/.env
+
+apt_build_packages=(
+  g++ cmake ninja-build pkg-config catch2 libcli11-dev libdeflate-dev libfmt-dev libjpeg-dev
+  libopenimageio-dev libtbb-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
+)
+
+say() { printf 'pipeline: %s\n' "$*" >&2; }
+
+die() {
+  say "$*"
+  exit 2
+}
+
+conda_client() { type -P micromamba || type -P mamba || type -P conda || type -P "${CONDA_EXE:-conda}"; }
+
+route=${PIPELINE_SETUP:-}
+if [[ -z $route && -f $tools/route ]]; then route=$(<"$tools/route"); fi
+if [[ -z $route ]]; then
+  if conda_client >/dev/null; then route=conda; else route=apt; fi
+fi
+[[ $route =~ ^(conda|apt|none)$ ]] || die "PIPELINE_SETUP must be conda, apt or none, not '$route'"
+
+# Several jobs may start at once in a fresh checkout.
+lock_setup() {
+  mkdir -p "$tools"
+  exec 9>"$tools/lock"
+  flock 9
+}
+
+# conda_environment NAME FILE makes .env/NAME, again whenever FILE has changed.
+conda_environment() {
+  local prefix=$tools/$1 file=$2 client
+  cmp -s "$file" "$prefix/installed.yml" && return
+  client=$(conda_client) || die "the conda route needs micromamba, mamba or conda on PATH"
+  say "installing ${file#"$root"/} into .env/$1 with ${client##*/}"
+  rm -rf "$prefix"
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$client" env create --quiet --prefix "$prefix" --file "$file"
+  cp "$file" "$prefix/installed.yml"
+}
+
+apt_install() {
+  command -v apt-get >/dev/null ||
+    die "found neither conda nor apt; install micromamba, or the libraries in docs/building.md and set PIPELINE_SETUP=none"
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == *ii* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  say "installing with apt: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+use_build_tools() {
+  if [[ -f $tools/route && $(<"$tools/route") != "$route" ]]; then
+    rm -rf "$root"/build*/CMakeCache.txt "$root"/build*/CMakeFiles
+  fi
+  case $route in
+    conda)
+      conda_environment build "$root/environment.yml"
+      # What "conda activate" does, for any of the three clients. The packages' scripts read unset variables.
+      export CONDA_PREFIX=$tools/build PATH=$tools/build/bin:$PATH
+      export PKG_CONFIG_PATH=$CONDA_PREFIX/lib/pkgconfig:$CONDA_PREFIX/share/pkgconfig
+      local script
+      set +eu
+      for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
+        # shellcheck source=/dev/null
+        source "$script" >/dev/null
+      done
+      set -eu
+      ;;
+    apt) apt_install "${apt_build_packages[@]}" ;;
+  esac
+  mkdir -p "$tools"
+  echo "$route" >"$tools/route"
+}
+
+# Sets $PYTHON; the linters are beside it.
+use_test_tools() {
+  case $route in
+    conda) conda_environment test "$root/tests/environment.yml" ;;
+    apt)
+      apt_install python3-venv
+      if ! cmp -s "$root/tests/requirements.txt" "$tools/test/installed.txt"; then
+        say "installing tests/requirements.txt into .env/test with pip"
+        /usr/bin/python3 -m venv --clear "$tools/test"
+        "$tools/test/bin/pip" install --quiet --requirement "$root/tests/requirements.txt"
+        cp "$root/tests/requirements.txt" "$tools/test/installed.txt"
+      fi
+      ;;
+    none)
+      export PYTHON=${PYTHON:-python3}
+      return
+      ;;
+  esac
+  export PYTHON=$tools/test/bin/python
+}
+
+# build [ARGUMENTS OF cmake --build] configures $preset if need be, and is silent when nothing has changed.
+preset=${PIPELINE_PRESET:-default}
+build_folder=$root/build-$preset
+[[ $preset != default ]] || build_folder=$root/build
+build() {
+  if [[ ! -f $build_folder/CMakeCache.txt || ! -f $build_folder/build.ninja ]]; then
+    say "building; the first time takes some minutes"
+    (cd "$root" && cmake --fresh --preset "$preset" --log-level=WARNING)
+  fi
+  cmake --build "$build_folder" --parallel "$(nproc)" "$@" | { grep --line-buffered -v '^ninja: no work to do' || true; }
+}

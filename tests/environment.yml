@@ -1,0 +1,24 @@
+# The tests' oracles and the linters. requirements.txt lists the same for machines without conda.
+name: pipeline-test
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - numpy=2.5
+  - scipy=1.18
+  - pillow=12.3
+  - scikit-image=0.26
+  - tifffile=2026.9
+  - matplotlib-base=3.11
+  - jsonschema=4
+  - pyyaml=6
+  - pytest=9.1
+  - ruff=0.16
+  - mypy=1.20
+  - shellcheck=0.11
+  - clang-format=22.1
+  - clang-tools=22.1
+  - pip
+  - pip:
+      - opencv-python-headless==5.1.*

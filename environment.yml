@@ -11,6 +11,7 @@ dependencies:
   - cuda-version=13.0
   - cuda-nvcc=13.0
   - cuda-nvtx-dev=13.0
+  - libnpp-dev=13.0  # For the kernel benchmark alone.
   - libnvjpeg-dev=13.0
   - openimageio=2.5
   - tbb-devel=2023

@@ -8,6 +8,14 @@ Registry builtin_stages() {
   Registry registry;
   add_nlm_stage(registry);
   add_blur_stages(registry);
+  add_convolve_stages(registry);
+  add_rank_stages(registry);
+  add_bilateral_stage(registry);
+  add_resize_stage(registry);
+  add_frame_stages(registry);
+  add_turn_stages(registry);
+  add_tone_stages(registry);
+  add_color_space_stages(registry);
   add_noise_stages(registry);
   return registry;
 }

@@ -6,9 +6,19 @@ namespace pipeline {
 
 // The bound on intensities and factors in a config; their products still fit a float.
 inline constexpr double kLargestIntensity = 1e12;
+// The bound on positions and sizes in a config; sums of a few still fit an int.
+inline constexpr int kLargestSide = 1 << 24;
 
-void add_blur_stages(Registry& registry);
 void add_nlm_stage(Registry& registry);
+void add_blur_stages(Registry& registry);
+void add_convolve_stages(Registry& registry);
+void add_rank_stages(Registry& registry);
+void add_bilateral_stage(Registry& registry);
+void add_resize_stage(Registry& registry);
+void add_frame_stages(Registry& registry);
+void add_turn_stages(Registry& registry);
+void add_tone_stages(Registry& registry);
+void add_color_space_stages(Registry& registry);
 void add_noise_stages(Registry& registry);
 
 }  // namespace pipeline

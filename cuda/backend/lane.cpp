@@ -13,9 +13,7 @@ Lane::Lane(Device& device, HostPool& host_pool, int number)
 void* Lane::scratch(std::size_t bytes) { return scratch_.emplace_back(allocate(bytes)).get(); }
 
 const void* Lane::upload_bytes(const void* host, std::size_t bytes) {
-  void* copy = scratch(bytes);
-  check(cudaMemcpyAsync(copy, host, bytes, cudaMemcpyHostToDevice, stream()));
-  return copy;
+  return tables_.find_or_upload({static_cast<const std::byte*>(host), bytes}, device_.pool(), stream());
 }
 
 void Lane::run_pass(const Pass& pass, const std::vector<ImageView>& inputs, const ImageView& output) {
@@ -31,6 +29,7 @@ void Lane::run_pass(const Pass& pass, const std::vector<ImageView>& inputs, cons
   upload_tables(operands.sink.epilogue);
   pass.operation->run_cuda(operands, *this);
   scratch_.clear();
+  tables_.trim();
 }
 
 void Lane::run_passes(const Plan& plan, std::vector<DeviceBuffer>& images) {

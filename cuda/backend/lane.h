@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cuda/backend/device.h"
+#include "cuda/backend/table_cache.h"
 #include "runner/backend/backend.h"
 #include "runner/plan/pass.h"
 
@@ -47,6 +48,7 @@ class Lane final : public CudaContext {
   std::vector<Event> events_;
   std::vector<Phase> marks_;
   std::vector<DeviceBuffer> scratch_;
+  TableCache tables_;
 };
 
 }  // namespace pipeline

@@ -101,15 +101,13 @@ void stencil_on_cuda(const Operands& operands, CudaContext& context, const Stenc
 
 // For tiles of 64 columns and 256 threads: each thread computes run(plane, top left of its first window, x,
 // y, out) for kRunRows pixels down one column, a plane at a time.
-inline constexpr int kRunRows = 8;
-
 template <typename Run>
 __device__ __forceinline__ void for_each_column_run(const StencilTile& work, const Run& run) {
   const int x = static_cast<int>(threadIdx.x) % 64;
   const int y = static_cast<int>(threadIdx.x) / 64 * kRunRows;
 #pragma unroll 1
   for (int c = 0; c < work.planes; ++c) {
-    float out[kRunRows];
+    float out[kRunRows] = {};
     if (y < work.height) run(c, work.in.at(c, y, x), work.origin.x + x, work.origin.y + y, out);
     __syncthreads();
     if (y >= work.height) continue;

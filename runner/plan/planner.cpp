@@ -42,6 +42,10 @@ Planner::Planner(const ImageFormat& input, const PlanOptions& options, bool trun
 }
 
 void Planner::add_stage(const NamedStage& stage) {
+  if (!options_.fuse) {
+    if (now_.waiting.size > 0) start_copy();
+    now_.is_open = false;
+  }
   stage_name_ = stage.name;
   try {
     stage.stage->lower(*this);
@@ -50,9 +54,6 @@ void Planner::add_stage(const NamedStage& stage) {
   }
   stage_name_.clear();
   ++stages_added_;
-  if (options_.fuse) return;
-  if (now_.waiting.size > 0) start_copy();
-  now_.is_open = false;
 }
 
 void Planner::add_output(const OutputRequest& request, bool is_last) {

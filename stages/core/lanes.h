@@ -125,6 +125,19 @@ PIPELINE_HD V gather(const float* table, IntOf<V> index) {
   }
 }
 
+// values[n] = function(n, values[n]), in a loop that is too long to unroll. The values pass through slot 0,
+// since an index would move them from registers to memory.
+template <typename V, int N, typename Function>
+PIPELINE_HD void fill_in_turn(V (&values)[N], const Function& function) {
+  PIPELINE_NO_UNROLL
+  for (int n = 0; n < N; ++n) {
+    const V value = function(n, values[0]);
+    PIPELINE_UNROLL
+    for (int slot = 0; slot + 1 < N; ++slot) values[slot] = values[slot + 1];
+    values[N - 1] = value;
+  }
+}
+
 // 2^x for x <= 127, to 2e-7; 0 for NaN and below -127.
 template <typename V>
 PIPELINE_HD V power_of_two(V x) {

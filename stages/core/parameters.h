@@ -53,7 +53,7 @@ struct Parameter {
   std::size_t max_items = std::numeric_limits<std::size_t>::max();
   // The choices; for a numeric kind, words such as `auto` that may stand in place of a number.
   std::vector<std::string> words;
-  // Stores a value that already has the right kind and range.
+  // Stores a value that already has the right kind and range. May throw ParameterError.
   std::function<void(const Value&)> assign;
 
   Parameter& required();

@@ -40,6 +40,11 @@ void declare_border(Parameters& parameters, Border& border) {
                     "What lies outside the image.");
 }
 
+void declare_fill_border(Parameters& parameters, Border& border) {
+  parameters.choice("border", border, {"clamp", "reflect", "mirror", "wrap", "zero"},
+                    "What lies outside the image.");
+}
+
 void declare_size(Parameters& parameters, std::vector<int>& size) {
   parameters.add("size", size, "Side of the window, or [x, y].")
       .required()

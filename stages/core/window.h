@@ -33,6 +33,19 @@ struct Window {
   PIPELINE_HD int top(int output_y) const { return border == Border::valid ? output_y : output_y - y.before; }
   PIPELINE_HD Outside outside() const { return {border, {}}; }
 
+  // Whether `shrink` cuts the window of pixel (at_x, at_y).
+  PIPELINE_HD bool is_cut(int at_x, int at_y, const Shape& input) const {
+    return border == Border::shrink && (at_x < x.before || at_y < y.before ||
+                                        at_x + x.after() >= input.width || at_y + y.after() >= input.height);
+  }
+  // Whether place (i, j) of that window counts.
+  PIPELINE_HD bool counts(int at_x, int at_y, int i, int j, const Shape& input) const {
+    const int column = left(at_x) + i;
+    const int row = top(at_y) + j;
+    return border != Border::shrink ||
+           (column >= 0 && column < input.width && row >= 0 && row < input.height);
+  }
+
   // A larger window that is centred on the same pixels, for a kernel of a fixed size to load.
   Window padded(int reach_x, int reach_y) const;
 
@@ -40,7 +53,12 @@ struct Window {
   Shape output_shape(Shape input) const;
 };
 
+// Operations that work down columns take this many pixels at once, to share the rows of their windows.
+inline constexpr int kRunRows = 8;
+
 void declare_border(Parameters& parameters, Border& border);
+// For a stage that shows the outside, and so needs a border that gives it pixels.
+void declare_fill_border(Parameters& parameters, Border& border);
 
 // Declares `size`: one side for both axes, or [x, y].
 void declare_size(Parameters& parameters, std::vector<int>& size);

@@ -1,0 +1,100 @@
+"""Draws the sample frames and the sample look-up table. Run it from anywhere; it writes beside itself."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+Field = NDArray[np.float64]
+
+HERE = Path(__file__).parent
+WIDTH, HEIGHT = 320, 200
+OVERSAMPLING = 3
+FRAMES = 3
+NOISE = 18 / 255
+
+
+def ridge(x: Field, seed: int, roughness: float) -> Field:
+    """A skyline: waves that grow shorter and lower."""
+    phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, 7)
+    waves = [roughness**k * (1 - 2 * np.abs(np.sin(2.1**k * 2.2 * x + phase))) for k, phase in enumerate(phases)]
+    return np.asarray(np.sum(waves, axis=0))
+
+
+def paint(picture: Field, where: NDArray[np.bool_] | Field, colour: Field | list[float]) -> None:
+    picture += where[..., None] * (np.asarray(colour) - picture)
+
+
+def gradient(at: Field, stops: list[float], colours: list[list[float]]) -> Field:
+    return np.stack([np.interp(at, stops, channel) for channel in zip(*colours, strict=True)], axis=-1)
+
+
+def above_water(x: Field, y: Field, time: float) -> Field:
+    sky = [[0.16, 0.24, 0.47], [0.55, 0.42, 0.6], [0.93, 0.58, 0.45], [0.96, 0.8, 0.5]]
+    picture = gradient(y, [0, 0.2, 0.38, 0.52], sky)
+    from_sun = np.hypot(x - 1.08, y - 0.31)
+    paint(picture, 0.6 * np.exp(-from_sun / 0.13), [1, 0.85, 0.6])
+    paint(picture, from_sun < 0.055, [0.98, 0.95, 0.82])
+
+    ranges = [[0.62, 0.44, 0.54], [0.42, 0.33, 0.5], [0.24, 0.25, 0.42], [0.1, 0.17, 0.27]]
+    for layer, colour in enumerate(ranges):
+        top = 0.43 + 0.055 * layer - (0.06 - 0.012 * layer) * ridge(x + 0.012 * layer * time, layer + 3, 0.5)
+        mist = np.clip((y - top) * 2.2, 0, 0.45)[..., None]
+        paint(picture, y > top, (1 - mist) * colour + mist * np.array([0.8, 0.6, 0.6]))
+
+    across, down = (x - 0.4 - 0.02 * time) / 0.095, (y - 0.19 + 0.008 * time) / 0.105
+    outline = np.where(down < 0.5, np.sqrt(np.clip(1 - down**2, 1e-9, 1)), np.maximum(0.866 - 0.8 * (down - 0.5), 1e-9))
+    gores = np.floor(np.arcsin(np.clip(across / outline, -1, 1)) * 2.87 + 0.5) % 2
+    cloth = np.where(gores[..., None] == 0, [0.85, 0.2, 0.2], [0.96, 0.88, 0.72])
+    paint(picture, (np.abs(across) < outline) & (np.abs(down - 0.15) < 1.15), cloth * (0.82 + 0.18 * np.clip(across, -1, 1))[..., None])
+    paint(picture, (np.abs(np.abs(across) - 0.15) < 0.02) & (np.abs(down - 1.4) < 0.12), [0.2, 0.14, 0.16])
+    paint(picture, (np.abs(across) < 0.17) & (np.abs(down - 1.62) < 0.11), [0.28, 0.17, 0.14])
+    return picture
+
+
+def scene(time: float = 0) -> Field:
+    """A balloon over mountains and a lake, as RGB from 0 to 1."""
+    y, x = np.mgrid[: HEIGHT * OVERSAMPLING, : WIDTH * OVERSAMPLING] / (HEIGHT * OVERSAMPLING)
+    shore = 0.68
+    depth = np.maximum(y - shore, 0)
+    ripple = 0.05 * depth * np.sin(60 * np.log(depth + 0.06) + 3 * np.sin(5 * x) + time)
+    picture = above_water(x + ripple, np.where(y > shore, shore - 1.35 * depth, y), time)
+    paint(picture, (y > shore) * (0.25 + 0.5 * depth), [0.1, 0.22, 0.36])
+
+    for trunk, top in [(0.05, 0.42), (0.15, 0.56), (0.25, 0.7), (1.45, 0.62), (1.55, 0.48)]:
+        below = y - top
+        paint(picture, np.abs(x + 0.01 * time - trunk) < below * (0.11 + 0.09 * (below * 24 % 1)), [0.06, 0.12, 0.14])
+    paint(picture, y > 1.06 - 0.2 * (x - 0.85) ** 2, [0.06, 0.12, 0.14])
+    return np.asarray(ndimage.uniform_filter(picture, (OVERSAMPLING, OVERSAMPLING, 1))[1::OVERSAMPLING, 1::OVERSAMPLING])
+
+
+def to_image(picture: Field) -> Image.Image:
+    return Image.fromarray(np.clip(np.rint(picture * 255), 0, 255).astype(np.uint8))
+
+
+def warm_look(side: int = 9) -> str:
+    """More contrast, with warm highlights and cool shadows."""
+    blue, green, red = np.mgrid[:side, :side, :side].reshape(3, -1) / (side - 1)
+    colours = np.stack([red, green, blue], axis=-1)
+    colours = 0.4 * colours + 0.6 * colours**2 * (3 - 2 * colours)
+    colours += (colours.mean(axis=-1, keepdims=True) - 0.3) * [0.2, 0.06, -0.2]
+    rows = (" ".join(f"{value:.4f}" for value in row) for row in np.clip(colours, 0, 1))
+    return "\n".join(['TITLE "Warm"', f"LUT_3D_SIZE {side}", *rows, ""])
+
+
+def main() -> None:
+    for folder in ("noisy", "frames", "looks"):
+        (HERE / folder).mkdir(exist_ok=True)
+    random = np.random.default_rng(1)
+    for frame in range(1, FRAMES + 1):
+        clean = scene(frame - 1)
+        to_image(clean + random.normal(0, NOISE, clean.shape)).save(HERE / f"noisy/lake.{frame:04}.png", optimize=True)
+        to_image(clean).reduce(2).save(HERE / f"frames/{frame}.bmp")
+    to_image(scene()).save(HERE / "lake.png", optimize=True)
+    (HERE / "looks/warm.cube").write_text(warm_look())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+// What every stage of the registry must do on CUDA.
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "cuda/backend/cuda_backend.h"
+#include "runner/cpu/cpu_backend.h"
+#include "tests/stages/cases.h"
+#include "tests/support/catch.h"
+
+namespace pipeline::testing {
+namespace {
+
+std::unique_ptr<Backend> gpu_or_skip(std::size_t device_memory = 0) {
+  const CudaSurvey survey = survey_cuda();
+  if (survey.devices.empty()) {
+    std::printf("skipped: %s\n", survey.problem.c_str());
+    std::exit(77);
+  }
+  return make_cuda_backend(pool(), {{survey.devices[0]}, 1, device_memory});
+}
+
+void check_against_cpu(const std::vector<Shape>& sizes, int layouts, bool with_neighbours) {
+  const auto gpu = gpu_or_skip();
+  const auto cpu = make_cpu_backend(pool());
+  for_each_trial(sizes, layouts, [&](const NamedStage& stage, const Picture& input) {
+    const Chain chain = with_neighbours ? surrounded(stage) : Chain{stage};
+    const PixelType type = input.format.type;
+    CHECK(largest_difference(run(*gpu, input, chain, type), run(*cpu, input, chain, type)) <=
+          tolerance_for(type));
+  });
+}
+
+}  // namespace
+
+TEST_CASE("CUDA agrees with the CPU") {
+  check_against_cpu({{1, 1}, {17, 13}, {4097, 3}, {260, 140}}, 5, false);
+}
+
+TEST_CASE("CUDA agrees with the CPU between fused stages", "[sanitizer]") {
+  check_against_cpu({{72, 41}}, 2, true);
+}
+
+TEST_CASE("fused passes agree with one pass a stage on CUDA") {
+  const auto gpu = gpu_or_skip();
+  for_each_trial({{132, 75}}, 1, [&](const NamedStage& stage, const Picture& input) {
+    const Chain chain = surrounded(stage);
+    CHECK(largest_difference(run(*gpu, input, chain, PixelType::float32),
+                             run(*gpu, input, chain, PixelType::float32, {.fuse = false})) <= 1e-4);
+  });
+}
+
+TEST_CASE("bands give the very pixels of an undivided run", "[bands]") {
+  const auto whole = gpu_or_skip();
+  for_each_trial({{100, 1500}}, 1, [&](const NamedStage& stage, const Picture& input) {
+    const Chain chain = surrounded(stage);
+    const Plan plan = plan_for(input.format, chain, PixelType::float32);
+    std::size_t widest_row = 0;
+    for (const ImageFormat& image : plan.images) widest_row = std::max(widest_row, image.row_bytes());
+    const auto banded = gpu_or_skip(300 * widest_row);
+    const std::vector<float> expected = intensities(run(*whole, input, chain, PixelType::float32));
+    const bool is_same = intensities(run(*banded, input, chain, PixelType::float32)) == expected;
+    CHECK(is_same);
+  });
+}
+
+TEST_CASE("windows too large for shared memory agree with the CPU", "[sanitizer]") {
+  const auto gpu = gpu_or_skip();
+  const auto cpu = make_cpu_backend(pool());
+  const Picture input = random_picture({{9, 6, 4}}, 1);
+  for (const NamedStage& stage : {registry().make("median", {{"size", Numbers{3, 260}}}),
+                                  registry().make("bilateral", {{"sigma", 30.0}}),
+                                  registry().make("gaussian", {{"sigma", Numbers{100}}}),
+                                  registry().make("box", {{"size", Numbers{1001}}})}) {
+    INFO(stage.name);
+    CHECK(largest_difference(run(*gpu, input, {stage}, PixelType::float32),
+                             run(*cpu, input, {stage}, PixelType::float32)) <= 1e-4);
+  }
+}
+
+TEST_CASE("finite input gives finite output on CUDA") { check_stays_finite(*gpu_or_skip()); }
+
+}  // namespace pipeline::testing

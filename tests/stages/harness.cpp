@@ -1,0 +1,85 @@
+#include "tests/stages/harness.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "stages/builtin.h"
+#include "stages/core/sample.h"
+
+namespace pipeline::testing {
+
+HostPool& pool() {
+  // Never destroyed: its pinned blocks would outlive the CUDA runtime.
+  static auto* shared = new HostPool(std::size_t{1} << 30);
+  return *shared;
+}
+
+const Registry& registry() {
+  static const Registry stages = builtin_stages();
+  return stages;
+}
+
+Picture random_picture(const ImageFormat& format, std::uint32_t seed) {
+  Picture picture{format, Encoding::pixels, pool().allocate(format.bytes())};
+  std::minstd_rand random(seed + 1);
+  std::uniform_real_distribution<float> uniform;
+  with_sample_type(format.type, [&](auto type) {
+    auto* samples = reinterpret_cast<decltype(type)*>(picture.bytes.data());
+    for (std::size_t i = 0; i < format.shape.samples(); ++i) {
+      const bool is_alpha = static_cast<int>(i % format.shape.channels) == format.alpha_channel();
+      samples[i] =
+          from_intensity<decltype(type)>(is_alpha ? 0.2F + 0.8F * uniform(random) : uniform(random), {});
+    }
+  });
+  return picture;
+}
+
+std::vector<float> intensities(const Picture& picture) {
+  std::vector<float> values(picture.format.shape.samples());
+  with_sample_type(picture.format.type, [&](auto type) {
+    const auto* samples = reinterpret_cast<const decltype(type)*>(picture.bytes.data());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = to_intensity(samples[i]);
+  });
+  return values;
+}
+
+Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, const PlanOptions& options) {
+  const OutputRequest request{chain.size(), type, input.alpha};
+  return make_plan(input, chain, {&request, 1}, options);
+}
+
+Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type,
+            const PlanOptions& options) {
+  Job job;
+  job.plan = plan_for(input.format, chain, type, options);
+  job.input = {input.format, Encoding::pixels, pool().allocate(input.format.bytes())};
+  std::memcpy(job.input.bytes.data(), input.bytes.data(), input.format.bytes());
+  run_now(backend, job);
+  if (job.failure) throw std::runtime_error(job.failure->message);
+  return std::move(job.outputs.at(0));
+}
+
+double largest_difference(const Picture& a, const Picture& b) {
+  if (a.format != b.format) return INFINITY;
+  const std::vector<float> first = intensities(a);
+  const std::vector<float> second = intensities(b);
+  const std::size_t channels = a.format.shape.channels;
+  const std::size_t alpha = a.format.alpha == Alpha::straight ? a.format.alpha_channel() : 0;
+  double largest = 0;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    double difference = std::abs(first[i] - second[i]) / std::max(1.0F, std::abs(first[i]));
+    if (std::isnan(difference)) return INFINITY;
+    if (i % channels < alpha) difference *= std::clamp(first[i - i % channels + alpha], 0.0F, 1.0F);
+    largest = std::max(largest, difference);
+  }
+  return largest;
+}
+
+double tolerance_for(PixelType type) {
+  if (size_of(type) == 1) return 1.001 / white_of(type);
+  return type == PixelType::half ? 1.0 / 1000 : 1e-4;
+}
+
+}  // namespace pipeline::testing

@@ -1,0 +1,40 @@
+#pragma once
+
+// Runs stages on pictures in memory.
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runner/backend/backend.h"
+#include "stages/core/registry.h"
+
+namespace pipeline::testing {
+
+using Values = std::vector<std::pair<std::string, Value>>;
+using Chain = std::vector<NamedStage>;
+
+HostPool& pool();
+const Registry& registry();
+
+// Uniform samples; alpha stays above 0.2.
+Picture random_picture(const ImageFormat& format, std::uint32_t seed);
+
+// Every sample as an intensity.
+std::vector<float> intensities(const Picture& picture);
+
+// One output, of `type` and with the input's kind of alpha.
+Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, const PlanOptions& options = {});
+
+// Throws StageError when the chain does not suit the picture, and std::runtime_error when the job fails.
+Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type,
+            const PlanOptions& options = {});
+
+// Relative above 1, and infinite for another format or a NaN. Straight colours count by their alpha.
+double largest_difference(const Picture& a, const Picture& b);
+
+// One level of an 8-bit picture, the rounding of a half, and otherwise 1e-4.
+double tolerance_for(PixelType type);
+
+}  // namespace pipeline::testing

@@ -55,8 +55,8 @@ int plan_command(const CommandLine& line) {
   const Config config = load_config(line.operands.front(), line.overrides, builtin_stages());
   const ScheduleOptions options = schedule_options_for(config);
   configure_io(options.threads);
-  WorkList work(config);
-  work.resume(config, line.resume);
+  WorkList work(config, line.resume);
+  work.resume(config);
   const Devices devices = find_devices(config.device);
   HostPool pool(options.budget_bytes);
   const auto backend = make_backend(pool, config, devices);

@@ -101,8 +101,8 @@ int run_command(const CommandLine& line) {
   ScheduleOptions options = schedule_options_for(config);
   options.fail_fast = line.fail_fast;
   configure_io(options.threads);
-  WorkList work(config);
-  work.resume(config, line.resume);
+  WorkList work(config, line.resume);
+  work.resume(config);
   const Devices devices = finding_devices.get();
 
   work.tidy_folders();

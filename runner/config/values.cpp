@@ -145,7 +145,11 @@ std::string match_name(const Node& word, const std::vector<std::string>& names, 
 }
 
 Arguments match_arguments(const NodePtr& node, const Parameters& parameters, const std::string& owner) {
-  if (!node || node->kind == Node::Kind::null) return {};
+  if (!node) return {};
+  if (node->kind == Node::Kind::null) {
+    if (node->origin().line_text.find("#.") == std::string::npos) return {};
+    node->reject("# starts a comment, so a name such as ####.png needs quotes");
+  }
   std::vector<std::string> names;
   for (const Parameter& parameter : parameters.all()) names.push_back(parameter.name);
   if (node->kind != Node::Kind::map) {

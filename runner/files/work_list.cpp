@@ -31,7 +31,7 @@ std::uint64_t WorkItem::image_key() const { return hash_text(without_extension(i
 
 std::uint64_t WorkItem::source_hash() const { return hash_numbers({stamp.strict_version, image_key()}); }
 
-WorkList::WorkList(const Config& config) {
+WorkList::WorkList(const Config& config, const ResumeOptions& options) : options_(options) {
   std::vector<std::string> excluded;
   if (!config.golden.empty()) excluded.push_back(config.golden);
   for (const Output& output : config.outputs) {
@@ -58,6 +58,7 @@ WorkList::WorkList(const Config& config) {
   for (WorkItem& item : items_) name_outputs(item, config);
 
   // An earlier output is an input only for a run in place over the folder that it was written to.
+  if (!options_.in_place) earlier_outputs.clear();
   std::unordered_set<std::string> planned;
   for (std::size_t i = 0; i < items_.size() && !earlier_outputs.empty(); ++i) {
     for (const Target& target : items_[i].targets) planned.insert(target.real_path);
@@ -70,7 +71,11 @@ WorkList::WorkList(const Config& config) {
       items_.push_back(std::move(item));
     }
   }
-  if (items_.empty()) throw UsageError("no input: every image found is an earlier output of this config");
+  if (items_.empty()) {
+    throw UsageError(
+        "every image found is an earlier result with this output setting; name another output, or pass "
+        "--in-place");
+  }
   refuse_collisions(config);
 }
 
@@ -141,8 +146,8 @@ void WorkList::refuse_collisions(const Config& config) const {
   }
 }
 
-void WorkList::resume(const Config& config, const ResumeOptions& options) {
-  if (!options.in_place && std::ranges::any_of(destinations_, &Destination::is_unset)) {
+void WorkList::resume(const Config& config) {
+  if (!options_.in_place && std::ranges::any_of(destinations_, &Destination::is_unset)) {
     throw UsageError({config.path}, "no output: add 'output:' to the config, or pass -o or --in-place");
   }
   std::map<Stamp::Identity, const WorkItem*> inputs;
@@ -155,7 +160,7 @@ void WorkList::resume(const Config& config, const ResumeOptions& options) {
       const auto existing = stamp_of(target.real_path);
       target.in_place = is_own_name || (existing && existing->identity == item.stamp.identity);
       if (target.in_place) {
-        if (!options.in_place) {
+        if (!options_.in_place) {
           throw UsageError(
               fmt::format("the output {} is the input {}; name another output, or pass --in-place",
                           shown(target.path), shown(item.input.path)));
@@ -169,24 +174,23 @@ void WorkList::resume(const Config& config, const ResumeOptions& options) {
       }
       Folder& folder = folder_with(target.real_path);
       folder.takes_outputs = true;
-      if (!existing || target.in_place || options.force || !item.problem.empty()) continue;
+      if (!existing || target.in_place || options_.force || !item.problem.empty()) continue;
       const JournalRecord* record = folder.journal.find(*existing);
       target.up_to_date = record != nullptr && record->recipe == target.recipe &&
                           record->source == item.source_hash() &&
                           record->name == file_name_of(target.real_path);
     }
     const auto replaced = std::ranges::find_if(item.targets, &Target::in_place);
-    if (replaced != item.targets.end() && item.problem.empty())
-      resume_in_place(item, *replaced, options.force);
+    if (replaced != item.targets.end() && item.problem.empty()) resume_in_place(item, *replaced);
   }
   if (any_in_place) {
     refuse_collisions(config);  // Two links may lead to one file.
-  } else if (options.in_place) {
+  } else if (options_.in_place) {
     discovery_.notes.emplace_back("--in-place changes nothing here, since no output has an input's name");
   }
 }
 
-void WorkList::resume_in_place(WorkItem& item, const Target& target, bool force) {
+void WorkList::resume_in_place(WorkItem& item, const Target& target) {
   try {
     const JournalRecord* record =
         folder_with(target.real_path).journal.find_in_place(file_name_of(target.real_path), item.stamp);
@@ -194,7 +198,7 @@ void WorkList::resume_in_place(WorkItem& item, const Target& target, bool force)
     if (record->recipe == target.recipe) {
       // The original is gone, so nothing can be made from it again, even by force.
       for (Target& each : item.targets) each.up_to_date = true;
-    } else if (!force) {
+    } else if (!options_.force) {
       item.problem = "already filtered in place with other settings; --force filters that result again";
     }
   } catch (const std::system_error& error) {

@@ -46,10 +46,10 @@ struct ResumeOptions {
 class WorkList {
  public:
   // Throws UsageError, also when two outputs share a name.
-  explicit WorkList(const Config& config);
+  explicit WorkList(const Config& config, const ResumeOptions& options = {});
 
   // Finds what is up to date. Throws UsageError when an output would overwrite an input unasked.
-  void resume(const Config& config, const ResumeOptions& options);
+  void resume(const Config& config);
   // Clears the output folders of what killed runs left. Call it after resume().
   void tidy_folders() const;
 
@@ -72,8 +72,9 @@ class WorkList {
   void number_frames();
   void name_outputs(WorkItem& item, const Config& config);
   void refuse_collisions(const Config& config) const;
-  void resume_in_place(WorkItem& item, const Target& target, bool force);
+  void resume_in_place(WorkItem& item, const Target& target);
 
+  ResumeOptions options_;
   std::vector<Destination> destinations_;
   Discovery discovery_;
   std::vector<WorkItem> items_;

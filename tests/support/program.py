@@ -48,7 +48,11 @@ class Program:
 
     def start(self, *arguments: object) -> subprocess.Popen[str]:
         return subprocess.Popen(
-            self.command(*arguments), cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            self.command(*arguments),
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
         )
 
     def config(self, stages: Sequence[object] = (), name: str = "config.yaml", **sections: object) -> str:
@@ -89,4 +93,6 @@ def save_all(folder: Path, *names: str) -> None:
 def contents(folder: Path) -> dict[str, bytes]:
     """Every file below the folder but the journals, by relative name."""
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files if path.name != ".pipeline-journal"}
+    return {
+        str(path.relative_to(folder)): path.read_bytes() for path in files if path.name != ".pipeline-journal"
+    }

@@ -1,0 +1,94 @@
+"""`compare`: its figures beside scikit-image's, and its tolerances."""
+
+import json
+
+import numpy as np
+import pytest
+import tifffile
+from scipy import ndimage
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+from support.program import load, noise, save, save_all
+
+
+def assert_figures_agree(pipeline, a, b, white):
+    for name, pixels in [("a.tif", a), ("b.tif", b)]:
+        tifffile.imwrite(pipeline.folder / name, pixels, photometric="rgb" if a.ndim == 3 else "minisblack")
+    (found,) = json.loads(pipeline("compare", "a.tif", "b.tif", "--json", status=1).stdout)["files"]
+    a, b = a.astype(np.float64), b.astype(np.float64)
+    ssim = structural_similarity(a, b, data_range=white, channel_axis=2 if a.ndim == 3 else None)
+    assert found["ssim"] == pytest.approx(ssim, abs=1e-9)
+    assert found["psnr"] == pytest.approx(peak_signal_noise_ratio(a, b, data_range=white), abs=1e-9)
+    assert found["max_error"] == pytest.approx(np.abs(a - b).max() / white)
+
+
+def test_figures_on_photographs(pipeline, data):
+    paths = sorted((data / "kodak").glob("*.png"))[:3] + sorted((data / "set12").glob("*.png"))[:3]
+    assert len(paths) == 6
+    for seed, path in enumerate(paths):
+        clean = load(path)
+        noisy = (clean + np.random.default_rng(seed).normal(0, 15, clean.shape)).clip(0, 255).astype(np.uint8)
+        assert_figures_agree(
+            pipeline, clean, ndimage.uniform_filter1d(clean, 5, 0) if seed % 2 else noisy, 255
+        )
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("u1", 255), ("u2", 65535), ("f2", 1), ("f4", 1), ("f8", 1)])
+@pytest.mark.parametrize("shape", [(7, 7), (31, 9, 3), (8, 40, 4)])
+def test_figures_at_each_depth(pipeline, dtype, white, shape):
+    a, other = np.random.default_rng(len(shape)).random((2, *shape))
+    assert_figures_agree(pipeline, (a * white).astype(dtype), ((a + other) / 2 * white).astype(dtype), white)
+
+
+def test_black_8x8_is_not_black_9x9(pipeline, tmp_path):
+    save(tmp_path / "a.png", np.zeros((8, 8), np.uint8))
+    save(tmp_path / "b.png", np.zeros((9, 9), np.uint8))
+    assert "b.png: the size differs" in pipeline("compare", "a.png", "b.png", status=1).stdout
+    assert "max error 0, PSNR inf dB, SSIM 1.00000" in pipeline("compare", "a.png", "a.png").stdout
+    assert "'c.png' is unreadable" in pipeline("compare", "a.png", "c.png", status=1).stdout
+
+
+def test_nan_on_both_sides_is_equal(pipeline, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.float32([[np.nan, np.inf, 0.5]]))
+    tifffile.imwrite(tmp_path / "b.tif", np.float32([[-np.nan, np.inf, 0.5001]]))
+    pipeline("compare", "a.tif", "b.tif", "--min-ssim", 0.99, "--min-psnr", 60)
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ("", 1),
+        ("--max-error 10/255", 0),
+        ("--max-error 9/255", 1),
+        ("--max-fraction 2%", 0),
+        ("--max-fraction 1.9%", 1),
+        ("--min-psnr 45", 0),  # 10 log10(255^2 / 2) = 45.12
+        ("--min-psnr 45.2", 1),
+        ("--min-psnr 45 --max-error 9/255", 1),
+        ("--min-ssim 0.9", 0),
+        ("--min-ssim 0.999", 1),
+        ("--min-ssim 2", 2),
+    ],
+)
+def test_tolerances(pipeline, tmp_path, flags, status):
+    pixels = np.full((10, 10, 3), 100, np.uint8)
+    save(tmp_path / "a.png", pixels)
+    pixels[4, 4:6] += 10
+    save(tmp_path / "b.png", pixels)
+    pipeline("compare", "a.png", "b.png", *flags.split(), status=status)
+
+
+def test_folders_are_paired_by_name_then_by_stem(pipeline, tmp_path):
+    save_all(tmp_path / "a", "1.png", "sub/2.png")
+    save_all(tmp_path / "b", "1.png", "sub/2.bmp")
+    assert "2 passed" in pipeline("compare", "a", "b").stdout
+    save(tmp_path / "a/3.png", noise())
+    save(tmp_path / "b/4.png", noise())
+    text = pipeline("compare", "a", "b", status=1).stdout
+    assert "3.png: missing from 'b'" in text and "4.png: missing from 'a'" in text
+
+
+def test_empty_folders_fail(pipeline, tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "b").mkdir()
+    assert "nothing was compared" in pipeline("compare", "a", "b", status=1).stdout

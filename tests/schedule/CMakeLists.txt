@@ -1,0 +1,2 @@
+pipeline_test(schedule SOURCES resources_test.cpp scheduler_test.cpp LIBRARIES pipeline_schedule pipeline_support)
+set_tests_properties(schedule PROPERTIES TIMEOUT 300)

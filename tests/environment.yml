@@ -19,6 +19,7 @@ dependencies:
   - shellcheck=0.11
   - clang-format=22.1
   - clang-tools=22.1
+  - clang-22=22.1  # The headers that clang-tidy parses with, and libFuzzer.
   - pip
   - pip:
       - opencv-python-headless==5.1.*

@@ -148,12 +148,13 @@ class Loader {
       if (found != arguments.end()) {
         const Node& node = *found->second;
         value = read_value(node, parameter);
-        if (parameter.kind == ParameterKind::input_file) {
-          parameter.assign(openable(node));
-          value = hash_referenced_file(node);
-        } else {
-          parameter.assign(*value);
+        const bool is_file = parameter.kind == ParameterKind::input_file;
+        try {
+          parameter.assign(is_file ? Value(openable(node)) : *value);
+        } catch (const ParameterError& error) {
+          node.reject(error.what());
         }
+        if (is_file) value = hash_referenced_file(node);
       }
       if (value) record += fmt::format(" {}={}", parameter.name, describe_value(*value));
     }

@@ -1,0 +1,19 @@
+#include <algorithm>
+#include <functional>
+
+#include "runner/naming/frame_range.h"
+#include "runner/support/usage_error.h"
+#include "tests/fuzz/fuzz.h"
+
+void pipeline::fuzz(std::string_view text) {
+  constexpr std::size_t kLimit = 500;
+  std::vector<Frame> frames;
+  try {
+    frames = parse_frame_range(text, kLimit);
+  } catch (const SyntaxError&) {
+    return;
+  }
+  require(!frames.empty() && frames.size() <= kLimit);
+  require(std::ranges::adjacent_find(frames, std::greater_equal()) == frames.end());
+  require(parse_frame_range(describe_frames(frames), kLimit) == frames);
+}

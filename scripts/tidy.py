@@ -16,7 +16,9 @@ PREPROCESSOR_FLAGS = ("-D", "-U", "-I", "-std=", "-m")
 
 def library_folders(compiler: str) -> list[str]:
     """Where the build's compiler finds the standard libraries; clang would not find conda's."""
-    search = subprocess.run([compiler, "-xc++", "-E", "-v", os.devnull], capture_output=True, text=True).stderr
+    search = subprocess.run(
+        [compiler, "-xc++", "-E", "-v", os.devnull], capture_output=True, text=True
+    ).stderr
     listed = search.split("#include <...> search starts here:\n")[1].split("End of search list.")[0]
     folders = [os.path.realpath(line.strip()) for line in listed.splitlines()]
     flags = ["-nostdlibinc"]
@@ -39,9 +41,8 @@ def clang_flags(command: list[str]) -> list[str]:
 
 
 def cuda_flags(build: Path) -> list[str]:
-    cache = (build / "CMakeCache.txt").read_text().splitlines()
-    programs = next(line for line in cache if line.startswith("CUDAToolkit_BIN_DIR:")).split("=", 1)[1]
-    toolkit = Path(programs).parent
+    compiler = next(build.glob("CMakeFiles/*/CMakeCUDACompiler.cmake")).read_text()
+    toolkit = compiler.split('CMAKE_CUDA_COMPILER_TOOLKIT_ROOT "')[1].split('"')[0]
     # Clang's CUDA wrapper includes a header of cuRAND, which this project does not install.
     stand_ins = build / "tidy"
     stand_ins.mkdir(exist_ok=True)
@@ -56,13 +57,19 @@ def main(build: Path, files: list[Path]) -> int:
     # A source that is compiled once for each instruction set is checked in its last form.
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
-    standard = library_folders(next(command[0] for file, command in commands.items() if file.suffix == ".cpp"))
+    standard = library_folders(
+        next(command[0] for file, command in commands.items() if file.suffix == ".cpp")
+    )
 
     def tidy(file: Path) -> bool:
         if file.resolve() not in commands:
             print(f"skipped {file}: it is not part of this build")
             return True
-        flags = clang_flags(commands[file.resolve()]) + standard + (cuda_flags(build) if file.suffix == ".cu" else [])
+        flags = (
+            clang_flags(commands[file.resolve()])
+            + standard
+            + (cuda_flags(build) if file.suffix == ".cu" else [])
+        )
         result = subprocess.run(["clang-tidy", "--quiet", file, "--", *flags], capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout + result.stderr, flush=True)

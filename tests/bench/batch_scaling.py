@@ -18,7 +18,9 @@ BINARY = Path(os.environ.get("PIPELINE_BIN", Path(__file__).parents[2] / "build/
 
 def measure(folder: Path, device: str, expected: str) -> tuple[float, float]:
     """Seconds and peak resident MiB of one whole process."""
-    (folder / "blur.yaml").write_text("input: in\noutput: out\nstages:\n  - gaussian: {sigma: 2, radius: 8}\n")
+    (folder / "blur.yaml").write_text(
+        "input: in\noutput: out\nstages:\n  - gaussian: {sigma: 2, radius: 8}\n"
+    )
     command = [str(BINARY), "run", "blur.yaml", "--device", device]
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

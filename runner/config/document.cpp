@@ -145,16 +145,23 @@ class TreeBuilder : public YAML::EventHandler {
   std::map<YAML::anchor_t, NodePtr> anchors_;
 };
 
-// The parser reads some tab-indented lines as if they were not indented.
-void reject_tab_indents(const Source& source) {
+// The parser would misread these without complaint.
+void reject_false_spaces(const Source& source) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
   int number = 0;
   for (const std::string_view line : split(source.text, '\n')) {
     ++number;
     const std::size_t start = line.find_first_not_of(" \t\r");
-    const std::size_t tab = line.find('\t');
-    if (start != std::string_view::npos && line[start] != '#' && tab < start) {
-      throw UsageError({source.name, number, static_cast<int>(tab) + 1, std::string(line)},
-                       "this line is indented with a tab; YAML needs spaces");
+    if (start == std::string_view::npos || line[start] == '#') continue;
+    const auto reject = [&](std::size_t column, const char* message) {
+      throw UsageError({source.name, number, static_cast<int>(column) + 1, std::string(line)}, message);
+    };
+    if (const std::size_t tab = line.find('\t'); tab < start)
+      reject(tab, "this line is indented with a tab; YAML needs spaces");
+    const std::size_t space = line.substr(0, line.find(" #")).find(kNoBreakSpace);
+    if (space != std::string_view::npos &&
+        (space == start || line[space - 1] == ':' || (space == start + 1 && line[start] == '-'))) {
+      reject(space, "this is a no-break space, as text copied from a page has; YAML needs a plain one");
     }
   }
 }
@@ -164,6 +171,7 @@ std::string hint_for(const Origin& origin) {
   if (column < origin.line_text.size() && std::string_view("*%@").find(origin.line_text[column]) < 3) {
     return fmt::format("; a value that starts with {} needs quotes", origin.line_text[column]);
   }
+  if (origin.line_text.starts_with("```")) return "; remove the lines of backticks";
   if (origin.line_text.find('\\') != std::string::npos) return "; write paths with /, not \\";
   return "; check the indentation, colons, quotes and brackets here and on the line above";
 }
@@ -188,7 +196,12 @@ void reject_nesting(const Node& node, const DocumentLimits& limits) {
 NodePtr parse_document(Source source, const DocumentLimits& limits) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (source.text.starts_with(kByteOrderMark)) source.text.erase(0, kByteOrderMark.size());
-  reject_tab_indents(source);
+  for (std::size_t i = 0; i < source.text.size(); ++i) {
+    // A lone carriage return ends a line in YAML, but not in yaml-cpp. In UTF-16 a zero byte follows it.
+    const char next = source.text[i + 1];
+    if (source.text[i] == '\r' && next != '\n' && next != '\0') source.text[i] = '\n';
+  }
+  reject_false_spaces(source);
 
   const auto shared = std::make_shared<const Source>(std::move(source));
   std::istringstream stream(mask_fields(shared->text));

@@ -44,9 +44,11 @@ def test_message_shows_the_line_with_a_mark(pipeline):
         (HEAD + "  - gaussian:\n    sigma: 2", "5:5", "indent a parameter further"),
         (HEAD + "  gaussian: 2", "4:3", "start each stage with '- '"),
         (HEAD + "\t- gaussian: 2", "4:1", "indented with a tab"),
-        (HEAD + "  - exposure: [1, 2]", "4:15", "error"),
-(HEAD + "  - lut: gone.cube", "4:10", "cannot open 'gone.cube'"),
-(HEAD + "  - save",  "4:5", "save needs a path"),
+        (HEAD + "  - exposure: [1, 2]", "4:15", "give one value, or three"),
+        (HEAD + "  - box:\u00a03", "4:9", "no-break space"),
+        ("```yaml\n" + HEAD + "```", "1:1", "backticks"),
+        (HEAD + "  - lut: gone.cube", "4:10", "cannot open 'gone.cube'"),
+        (HEAD + "  - save", "4:5", "save needs a path"),
         (HEAD + "  - gaussian: ${sigm}\nvars: {sigma: 1}", "4:15", "did you mean 'sigma'?"),
         (HEAD + "  - box: 3\n---\nstages: []", "6:1", "one YAML document"),
         (HEAD + "  - &a [*a]", "4:9", "alias stands inside"),
@@ -134,6 +136,7 @@ CLEAN = HEAD + "  - gaussian: {sigma: 1.5, border: wrap}\n  - add_noise: 0.1\n"
     "saved",
     [
         CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.replace("\n", " \t \n\n").encode(),
@@ -148,7 +151,7 @@ CLEAN = HEAD + "  - gaussian: {sigma: 1.5, border: wrap}\n  - add_noise: 0.1\n"
         ("vars: {a: &a {sigma: 9, border: wrap}}\n" + CLEAN.replace("border: wrap", "<<: *a")).encode(),
         CLEAN.replace("output: out", "output: {path: out/{dir}/{stem}.png}").encode(),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_config_as_people_save_it_gives_the_clean_result(pipeline, tmp_path, saved):
     save_all(tmp_path / "in", "a.png")

@@ -82,7 +82,11 @@ def with_sample(index, value):
         ("c.tif", edit_tiff(lambda pixels: pixels.astype(np.float64)), "the pixel type differs"),
         ("c.tif", edit_tiff(with_sample((3, 4, 1), np.nan)), "NaN or infinity on one side only"),
         ("c.tif", edit_tiff(with_sample((3, 4, 1), np.inf)), "NaN or infinity on one side only"),
-        ("a.png", edit_png(lambda pixels: pixels ^ np.uint8([0, 0, 0, 2])), "only the alpha differs"),
+        (
+            "a.png",
+            edit_png(lambda pixels: pixels ^ np.array([0, 0, 0, 2], np.uint8)),
+            "only the alpha differs",
+        ),
         ("b.png", lambda path: path.unlink(), "is missing"),
         ("b.png", lambda path: path.write_bytes(path.read_bytes()[:200]), "is unreadable"),
         ("old/e.png", lambda path: save(path, noise()), "is left over"),

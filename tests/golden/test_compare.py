@@ -49,8 +49,8 @@ def test_black_8x8_is_not_black_9x9(pipeline, tmp_path):
 
 
 def test_nan_on_both_sides_is_equal(pipeline, tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", np.float32([[np.nan, np.inf, 0.5]]))
-    tifffile.imwrite(tmp_path / "b.tif", np.float32([[-np.nan, np.inf, 0.5001]]))
+    tifffile.imwrite(tmp_path / "a.tif", np.array([[np.nan, np.inf, 0.5]], np.float32))
+    tifffile.imwrite(tmp_path / "b.tif", np.array([[-np.nan, np.inf, 0.5001]], np.float32))
     pipeline("compare", "a.tif", "b.tif", "--min-ssim", 0.99, "--min-psnr", 60)
 
 

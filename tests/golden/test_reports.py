@@ -124,6 +124,7 @@ def test_page_of_1000_failures_is_small_and_shows_each(pipeline, tmp_path):
     steps = """
         rows().at(-1).click();
         await shown();
-        return [rows().length, text("name"), view.pictures.actual.width, text("note").includes("only a part")];
+        const saysPart = text("note").includes("only a part");
+        return [rows().length, text("name"), view.pictures.actual.width, saysPart];
         """
     assert drive(tmp_path / "results.html", steps) == [1000, "999.bmp", 48, True]

@@ -113,5 +113,5 @@ build() {
     say "building; the first time takes some minutes"
     (cd "$root" && cmake --fresh --preset "$preset" --log-level=WARNING)
   fi
-  cmake --build "$build_folder" --parallel "$(nproc)" "$@" | { grep --line-buffered -v '^ninja: no work to do' || true; }
+  cmake --build "$build_folder" --parallel "$(nproc)" "$@" | { grep --line-buffered -Ev '^ninja: no work to do|Re-checking globbed' || true; }
 }

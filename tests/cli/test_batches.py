@@ -225,3 +225,30 @@ def test_a_repeated_warning_is_printed_once_and_counted(pipeline, tmp_path):
     warnings = pipeline("run", pipeline.config(output="out/{stem}.jpg"), "-q").stderr.splitlines()
     assert len(warnings) == 2
     assert warnings[1].startswith("warning: 4 other files too: ")
+
+
+def test_out_of_memory_fails_only_the_file_that_cannot_fit(pipeline, tmp_path):
+    mebibyte = 1 << 20
+
+    def run_with(limit, *arguments):
+        def lower():
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+
+        command = pipeline.command("run", "config.yaml", "--device", "cpu", "--threads", 4, *arguments)
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=lower)
+
+    def black_pgm(name, side):
+        with open(tmp_path / name, "wb") as file:
+            file.truncate(file.write(b"P5 %d %d 255\n" % (side, side)) + side * side)
+
+    # A picture and its result take 128 MiB, so there is room for one at a time but not for four.
+    pipeline.config([{"invert": None}], output="out/{stem}.png")
+    save_all(tmp_path / "in", "small.png")
+    if run_with(200 * mebibyte).returncode != 0:
+        pytest.skip("this build cannot start under a memory limit")
+    for index in range(4):
+        black_pgm(f"in/{index}.pgm", 8192)
+    black_pgm("in/huge.pgm", 24000)
+    result = run_with(400 * mebibyte)
+    assert "in/huge.pgm: out of memory" in result.stderr
+    assert "4 done, 1 up to date, 1 failed" in result.stdout

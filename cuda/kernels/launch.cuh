@@ -16,6 +16,7 @@ struct Tiling {
   int down = 0;
   int first_row = 0;
   int groups = 0;
+  std::uint64_t reciprocal = 0;  // Of `across`; a division would cost each thread 20 instructions.
 
   Tiling(int tile_width, int tile_height, int image_width, RowRange rows, int channels)
       : width(tile_width),
@@ -23,14 +24,15 @@ struct Tiling {
         across(ceil_div(image_width, tile_width)),
         down(ceil_div(rows.count, tile_height)),
         first_row(rows.first),
-        groups(group_count(channels)) {}
+        groups(group_count(channels)),
+        reciprocal(((std::uint64_t{1} << 63) + across - 1) / across) {}
   Tiling(int tile_width, int tile_height, const Sink& sink)
       : Tiling(tile_width, tile_height, sink.width(), sink.view.rows, sink.channels) {}
 
   dim3 grid() const { return {static_cast<unsigned>(across) * down, static_cast<unsigned>(groups)}; }
   __device__ int group() const { return static_cast<int>(blockIdx.y); }
   __device__ int2 origin() const {
-    const unsigned row = blockIdx.x / across;
+    const auto row = static_cast<unsigned>(__umul64hi(2 * blockIdx.x, reciprocal));
     return {static_cast<int>(blockIdx.x - row * across) * width, first_row + static_cast<int>(row) * height};
   }
 };

@@ -14,9 +14,11 @@ struct StencilTile {
   Tile tile;
   Tile in;
   int2 origin;
+  int2 input_origin;  // Of `tile`.
   int height;
   int planes;
   int group;
+  bool is_loaded = true;
 };
 
 struct StencilLayout {
@@ -44,27 +46,32 @@ struct StencilGeometry {
   QuadGrid stored;
 };
 
-// Compute has kThreads, kBlocks (to keep resident) and a call operator (const Source&, const StencilTile&).
+// Compute has kThreads, kBlocks (to keep resident) and a call operator (const Direct<Source>&, StencilTile&).
+// With `reads_image(source, work)` it can take some tiles' input from the image itself.
 template <typename Compute>
 __global__ void __launch_bounds__(Compute::kThreads, Compute::kBlocks)
-    stencil_kernel(const __grid_constant__ Source source, const __grid_constant__ Sink sink,
+    stencil_kernel(const __grid_constant__ Direct<Source> source, const __grid_constant__ Direct<Sink> sink,
                    const __grid_constant__ StencilGeometry geometry,
                    const __grid_constant__ Compute compute) {
   const int2 origin = geometry.tiling.origin();
   const int group = geometry.tiling.group();
   const Tile tile{shared_floats(), geometry.pitch, geometry.pitch * geometry.loaded.rows};
-  load_tile<Compute::kThreads>(source, geometry.outside, group,
-                               {origin.x + geometry.offset.x, origin.y + geometry.offset.y}, geometry.loaded,
-                               tile);
-  __syncthreads();
-  compute(source, {tile,
+  StencilTile work{tile,
                    {tile.data + geometry.lead, tile.pitch, tile.plane},
                    origin,
+                   {origin.x + geometry.offset.x, origin.y + geometry.offset.y},
                    geometry.tiling.height,
                    channels_in_group(source.channels, group),
-                   group});
+                   group};
+  if constexpr (requires { compute.reads_image(source, work); })
+    work.is_loaded = !compute.reads_image(source, work);
+  if (work.is_loaded) {
+    load_tile<Compute::kThreads>(source, geometry.outside, group, work.input_origin, geometry.loaded, tile);
+    __syncthreads();
+  }
+  compute(source, work);
   __syncthreads();
-  store_tile<Compute::kThreads>(sink, group, origin, geometry.stored, tile);
+  store_tile<Compute::kThreads>(sink, group, origin, geometry.stored, work.tile);
 }
 
 // Returns false, with nothing queued, when no tile fits shared memory.
@@ -84,7 +91,7 @@ template <typename Compute>
                                    layout.lead(),
                                    pitch,
                                    {layout.loaded_width(), loaded_rows},
-                                   {layout.width, rows}};
+                                   {layout.width, rows / 2}};
     launch(stencil_kernel<Compute>, geometry.tiling.grid(), Compute::kThreads, bytes, context,
            operands.sources[0], operands.sink, geometry, compute);
     return true;

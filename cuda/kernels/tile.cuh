@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "stages/core/operands.h"
+#include "cuda/kernels/words.cuh"
 
 namespace pipeline {
 
@@ -37,86 +37,8 @@ struct QuadGrid {
 
 namespace tile_detail {
 
-// Four samples of type T.
-template <typename T>
-using Word =
-    std::conditional_t<sizeof(T) == 1, std::uint32_t, std::conditional_t<sizeof(T) == 2, uint2, float4>>;
-
-constexpr float kTwoTo23 = 8388608.0F;
-
-// Placing an integer in the mantissa of 2^23 avoids the conversion unit, which runs at an eighth of the rate.
-template <typename T>
-__device__ __forceinline__ float unpack(const Word<T>& word, int i) {
-  if constexpr (std::is_same_v<T, float>) {
-    return i == 0 ? word.x : (i == 1 ? word.y : (i == 2 ? word.z : word.w));
-  } else if constexpr (std::is_same_v<T, Half>) {
-    return __half2float(__ushort_as_half((i < 2 ? word.x : word.y) >> (i % 2 * 16)));
-  } else {
-    constexpr float kScale = 1.0F / kWhite<T>;
-    std::uint32_t bits = 0;
-    if constexpr (sizeof(T) == 1) {
-      bits = __byte_perm(word, 0x4b000000, 0x7440 + i);
-    } else {
-      bits = __byte_perm(i < 2 ? word.x : word.y, 0x4b000000, i % 2 == 0 ? 0x7410 : 0x7432);
-    }
-    return fmaf(__uint_as_float(bits), kScale, -kTwoTo23 * kScale);
-  }
-}
-
-template <typename T>
-__device__ __forceinline__ Word<T> pack(const float (&values)[4], Quantizer quantizer) {
-  std::uint32_t bits[4];
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    if constexpr (std::is_same_v<T, float>) {
-      bits[i] = __float_as_uint(from_intensity<T>(values[i], quantizer));
-    } else if constexpr (std::is_same_v<T, Half>) {
-      bits[i] = __half_as_ushort(from_intensity<T>(values[i], quantizer));
-    } else {
-      bits[i] = __float_as_uint(__fadd_rd(fmaf(__saturatef(values[i]), kWhite<T>, quantizer.bias), kTwoTo23));
-    }
-  }
-  if constexpr (sizeof(T) == 1) {
-    return __byte_perm(__byte_perm(bits[0], bits[1], 0x40), __byte_perm(bits[2], bits[3], 0x40), 0x5410);
-  } else if constexpr (sizeof(T) == 2) {
-    return {__byte_perm(bits[0], bits[1], 0x5410), __byte_perm(bits[2], bits[3], 0x5410)};
-  } else {
-    return {__uint_as_float(bits[0]), __uint_as_float(bits[1]), __uint_as_float(bits[2]),
-            __uint_as_float(bits[3])};
-  }
-}
-
-// Whether the quads from column x on are whole, aligned words of a common layout.
-__device__ __forceinline__ bool has_words(const ImageFormat& format, int x) {
-  constexpr unsigned kTypes =
-      1U << static_cast<int>(PixelType::uint8) | 1U << static_cast<int>(PixelType::uint16) |
-      1U << static_cast<int>(PixelType::half) | 1U << static_cast<int>(PixelType::float32);
-  const int channels = format.shape.channels;
-  return (kTypes >> static_cast<int>(format.type) & 1) != 0 &&
-         (channels == 4 || ((channels == 1 || channels == 3) && (format.shape.width | x) % 4 == 0));
-}
-
-// Calls function(T{}, channel count as a type) for a format that has_words().
-template <typename Function>
-__device__ __forceinline__ void with_layout(const ImageFormat& format, const Function& function) {
-  const auto with_type = [&](auto type) {
-    if (format.shape.channels == 3) return function(type, std::integral_constant<int, 3>());
-    if (format.shape.channels == 1) return function(type, std::integral_constant<int, 1>());
-    function(type, std::integral_constant<int, 4>());
-  };
-  if (format.type == PixelType::uint8) return with_type(std::uint8_t{});
-  if (format.type == PixelType::float32) return with_type(float{});
-  if (format.type == PixelType::uint16) return with_type(std::uint16_t{});
-  with_type(Half{});
-}
-
-__device__ __forceinline__ bool holds_quad(const Source& source, int x, int y) {
-  return x >= 0 && x + 4 <= source.width() &&
-         static_cast<unsigned>(y) < static_cast<unsigned>(source.height());
-}
-
 template <typename T, int kChannels, int kThreads>
-__device__ __forceinline__ void load_words(const Source& source, int2 origin, QuadGrid grid,
+__device__ __forceinline__ void load_words(const Direct<Source>& source, int2 origin, QuadGrid grid,
                                            const Tile& tile) {
   // All of a round's loads are issued before the first is used.
   constexpr int kInFlight = sizeof(T) * kChannels > 12 ? 2 : (sizeof(T) * kChannels > 6 ? 3 : 4);
@@ -124,21 +46,24 @@ __device__ __forceinline__ void load_words(const Source& source, int2 origin, Qu
   for (int first = threadIdx.x; first < grid.count(); first += kInFlight * kThreads) {
     Word<T> words[kInFlight][kChannels];
     int places[kInFlight];
+    bool is_loaded[kInFlight];
 #pragma unroll
     for (int n = 0; n < kInFlight; ++n) {
       const int2 at = grid.locate(first + n * kThreads);
       const int x = origin.x + at.x;
       const int y = origin.y + at.y;
-      places[n] = at.y < grid.rows && holds_quad(source, x, y) ? at.y * tile.pitch + at.x : -1;
-      if (places[n] < 0) continue;
-      const auto* from =
-          reinterpret_cast<const Word<T>*>(source.view.row<T>(y) + static_cast<std::size_t>(x) * kChannels);
+      places[n] = at.y * tile.pitch + at.x;
+      is_loaded[n] = (at.y < grid.rows) & (static_cast<unsigned>(x) < static_cast<unsigned>(source.width())) &
+                     source.direct.has_row(y);
+      const auto* from = reinterpret_cast<const Word<T>*>(source.direct.at(x, y));
 #pragma unroll
-      for (int w = 0; w < kChannels; ++w) words[n][w] = __ldg(from + w);
+      for (int w = 0; w < kChannels; ++w) {
+        if (is_loaded[n]) words[n][w] = __ldg(from + w);
+      }
     }
 #pragma unroll
     for (int n = 0; n < kInFlight; ++n) {
-      if (places[n] < 0) continue;
+      if (!is_loaded[n]) continue;
 #pragma unroll
       for (int c = 0; c < kChannels; ++c) {
         const auto sample = [&](int i) {
@@ -149,6 +74,45 @@ __device__ __forceinline__ void load_words(const Source& source, int2 origin, Qu
       }
     }
   }
+}
+
+// Loads, a pixel at a time, all but the rectangle from `low` up to `high`: first the rows above and below it,
+// then the columns beside it.
+template <int kThreads>
+__device__ __forceinline__ void load_around(const Source& source, const Outside& outside, int group,
+                                            int2 origin, QuadGrid grid, const Tile& tile, int2 low,
+                                            int2 high) {
+  const int stored = channels_in_group(source.view.format.shape.channels, group);
+  const int in_rows = 4 * grid.across * (grid.rows - (high.y - low.y));
+  const int beside = 4 * grid.across - (high.x - low.x);
+#pragma unroll 1
+  for (int index = threadIdx.x; index < in_rows + beside * (high.y - low.y); index += kThreads) {
+    int2 at = grid.locate(index / 4);
+    if (index < in_rows) {
+      at = {at.x + index % 4, at.y < low.y ? at.y : at.y + high.y - low.y};
+    } else {
+      at = {(index - in_rows) % beside, low.y + (index - in_rows) / beside};
+      if (at.x >= low.x) at.x += high.x - low.x;
+    }
+    const int x = resolve(outside.border, origin.x + at.x, source.width());
+    const int y = resolve(outside.border, origin.y + at.y, source.height());
+    const Pixel pixel = x < 0 || y < 0 ? outside.fill : load_stored(source.view, x, y, group);
+#pragma unroll
+    for (int c = 0; c < kGroup; ++c) {
+      if (c < stored) *tile.at(c, at.y, at.x) = pixel[c];
+    }
+  }
+}
+
+// Looks for the rare value that is not finite with one addition each.
+template <int kChannels, int N>
+__device__ __forceinline__ void limit_floats(float (&v)[kGroup][N], Quantizer quantizer) {
+  float sum = 0;
+#pragma unroll
+  for (int i = 0; i < kChannels * N; ++i) sum += fabsf(v[i / N][i % N]);
+  if (sum <= FLT_MAX || quantizer.keep_non_finite) return;
+#pragma unroll
+  for (int i = 0; i < kChannels * N; ++i) v[i / N][i % N] = limited(v[i / N][i % N], FLT_MAX, false);
 }
 
 template <int N>
@@ -181,7 +145,7 @@ __device__ __forceinline__ void run_prologue(const Source& source, const Outside
       return Position<float>{resolve(outside.border, x + n, source.width()),
                              resolve(outside.border, y, source.height())};
     });
-    const bool is_filled = outside.border >= Border::zero && !holds_quad(source, x, y);
+    const bool is_filled = outside.border >= Border::zero;
 #pragma unroll
     for (int c = 0; c < kGroup; ++c) {
       if (c >= planes) break;
@@ -202,76 +166,56 @@ inline int planes_to_load(const Source& source) {
 
 // Fills `tile` from the rectangle at `origin`, which may lie anywhere. The caller synchronises.
 template <int kThreads>
-__device__ __forceinline__ void load_tile(const Source& source, const Outside& outside, int group,
+__device__ __forceinline__ void load_tile(const Direct<Source>& source, const Outside& outside, int group,
                                           int2 origin, QuadGrid grid, const Tile& tile) {
-  using namespace tile_detail;  // NOLINT(google-build-using-namespace)
-  const ImageFormat& format = source.view.format;
-  const bool by_words = has_words(format, origin.x);
-  if (by_words) {
-    with_layout(format, [&](auto type, auto channels) {
-      load_words<decltype(type), channels(), kThreads>(source, origin, grid, tile);
+  int2 low{};
+  int2 high{};
+  if (source.direct.has_words && origin.x % 4 == 0) {
+    with_layout(source.view.format, [&](auto type, auto channels) {
+      tile_detail::load_words<decltype(type), channels(), kThreads>(source, origin, grid, tile);
     });
+    const RowRange rows = source.direct.rows;
+    low = {clamped(-origin.x, 0, 4 * grid.across), clamped(rows.first - origin.y, 0, grid.rows)};
+    high = {clamped(source.width() - origin.x, 0, 4 * grid.across),
+            clamped(rows.first + rows.count - origin.y, 0, grid.rows)};
   }
-  if (!by_words || !source.holds(origin.x, origin.y) ||
-      !source.holds(origin.x + 4 * grid.across - 1, origin.y + grid.rows - 1)) {
-    const int stored = channels_in_group(format.shape.channels, group);
-#pragma unroll 1
-    for (int index = threadIdx.x; index < 4 * grid.count(); index += kThreads) {
-      const int2 at = grid.locate(index / 4);
-      if (by_words && holds_quad(source, origin.x + at.x, origin.y + at.y)) continue;
-      const int x = resolve(outside.border, origin.x + at.x + index % 4, source.width());
-      const int y = resolve(outside.border, origin.y + at.y, source.height());
-      const Pixel pixel = x < 0 || y < 0 ? outside.fill : load_stored(source.view, x, y, group);
-#pragma unroll
-      for (int c = 0; c < kGroup; ++c) {
-        if (c < stored) *tile.at(c, at.y, at.x + index % 4) = pixel[c];
-      }
-    }
-  }
+  tile_detail::load_around<kThreads>(source, outside, group, origin, grid, tile, low, high);
   if (source.prologue.size == 0) return;
   __syncthreads();
-  run_prologue<kThreads>(source, outside, group, origin, grid, tile);
+  tile_detail::run_prologue<kThreads>(source, outside, group, origin, grid, tile);
 }
 
-// Stores what of `tile` falls inside the sink when placed at `origin`. The caller synchronises first.
+// Stores what of `tile` falls inside the sink when placed at `origin`, a multiple of 4 across. `half` is the
+// upper half of the tile: a thread takes a quad there and its twin below. The caller synchronises first.
 template <int kThreads>
-__device__ __forceinline__ void store_tile(const Sink& sink, int group, int2 origin, QuadGrid grid,
+__device__ __forceinline__ void store_tile(const Direct<Sink>& sink, int group, int2 origin, QuadGrid half,
                                            const Tile& tile) {
-  using namespace tile_detail;  // NOLINT(google-build-using-namespace)
-  constexpr int kQuads = 2;
   const int planes = channels_in_group(sink.channels, group);
-  const bool by_words = has_words(sink.view.format, origin.x) && sink.width() % 4 == 0;
 #pragma unroll 1
-  for (int first = threadIdx.x; first < grid.count(); first += kQuads * kThreads) {
-    float v[kGroup][4 * kQuads];
-    int2 places[kQuads];
-#pragma unroll
-    for (int n = 0; n < kQuads; ++n) {
-      // A thread with one quad left reads it twice.
-      const bool exists = first + n * kThreads < grid.count();
-      const int2 at = grid.locate(exists ? first + n * kThreads : first);
-      read_quad(tile, at, planes, v, 4 * n);
-      places[n] = {origin.x + at.x, exists ? origin.y + at.y : sink.end_row()};
-    }
-    const auto where = [&](int n) {
-      const int2 place = n < 4 ? places[0] : places[1];
-      return Position<float>{place.x + n % 4, place.y};
-    };
+  for (int index = threadIdx.x; index < half.count(); index += kThreads) {
+    const int2 at = half.locate(index);
+    const int x = origin.x + at.x;
+    const int y = origin.y + at.y;
+    if (x >= sink.width() || y >= sink.end_row()) continue;
+    float v[kGroup][8];
+    tile_detail::read_quad(tile, at, planes, v, 0);
+    tile_detail::read_quad(tile, {at.x, at.y + half.rows}, planes, v, 4);
+    const auto where = [&](int n) { return Position<float>{x + n % 4, y + n / 4 * half.rows}; };
     execute(sink.epilogue, v, group, where);
 
-    if (by_words) {
+    if (sink.direct.has_words) {
       with_layout(sink.view.format, [&](auto type, auto channels) {
         using T = decltype(type);
         constexpr int kChannels = channels();
+        if constexpr (std::is_same_v<T, float>) tile_detail::limit_floats<kChannels>(v, sink.quantizer);
 #pragma unroll
-        for (int n = 0; n < kQuads; ++n) {
-          if (places[n].x >= sink.width() || places[n].y >= sink.end_row()) continue;
-          auto* to = reinterpret_cast<Word<T>*>(sink.view.row<T>(places[n].y) +
-                                                static_cast<std::size_t>(places[n].x) * kChannels);
+        for (int n = 0; n < 8; n += 4) {
+          if (n > 0 && where(n).y >= sink.end_row()) break;
+          auto* to = reinterpret_cast<Word<T>*>(sink.direct.at(x, where(n).y));
 #pragma unroll
           for (int w = 0; w < kChannels; ++w) {
             const auto sample = [&](int i) {
-              return v[(4 * w + i) % kChannels][4 * n + (4 * w + i) / kChannels];
+              return v[(4 * w + i) % kChannels][n + (4 * w + i) / kChannels];
             };
             to[w] = pack<T>({sample(0), sample(1), sample(2), sample(3)}, sink.quantizer);
           }
@@ -280,10 +224,9 @@ __device__ __forceinline__ void store_tile(const Sink& sink, int group, int2 ori
       continue;
     }
 #pragma unroll 1
-    for (int n = 0; n < 4 * kQuads; ++n) {
-      const Position<float> at = where(n);
-      if (at.x < sink.width() && at.y < sink.end_row())
-        store_finished(sink, at.x, at.y, group, {{v[0][0], v[1][0], v[2][0], v[3][0]}});
+    for (int n = 0; n < 8; ++n) {
+      if (where(n).x < sink.width() && where(n).y < sink.end_row())
+        store_finished(sink, where(n).x, where(n).y, group, {{v[0][0], v[1][0], v[2][0], v[3][0]}});
       rotate_slots(v);
     }
   }

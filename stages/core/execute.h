@@ -109,12 +109,12 @@ PIPELINE_HD void execute_long(const Instruction& in, V (&v)[kGroup][N], int grou
 }
 
 template <typename V, int N, typename Function>
-PIPELINE_HD void each_colour(V (&v)[kGroup][N], int colours, const Function& function) {
+PIPELINE_HD void each_colour(V (&v)[kGroup][N], int colours, const float (&k)[12], const Function& function) {
   PIPELINE_UNROLL
   for (int c = 0; c < kGroup; ++c) {
-    if (c >= colours) break;
+    if (c >= colours) continue;
     PIPELINE_UNROLL
-    for (int n = 0; n < N; ++n) v[c][n] = function(v[c][n], c, n);
+    for (int n = 0; n < N; ++n) v[c][n] = function(v[c][n], k, c);
   }
 }
 
@@ -143,6 +143,20 @@ PIPELINE_HD void weigh_by_alpha(const Instruction& in, V (&v)[kGroup][N]) {
   }
 }
 
+template <typename V, int N>
+PIPELINE_HD void move_channels(Opcode opcode, V (&v)[kGroup][N]) {
+  const bool spreads = opcode == Opcode::spread_to_rgb;
+  PIPELINE_UNROLL
+  for (int n = 0; n < N; ++n) {
+    if (spreads) v[3][n] = v[1][n];
+    v[1][n] = spreads ? v[0][n] : v[3][n];
+    v[2][n] = v[0][n];
+  }
+}
+
+template <Opcode... kOpcodes>
+inline constexpr unsigned kAnyOf = ((1U << static_cast<int>(kOpcodes)) | ...);
+
 }  // namespace execute_detail
 
 // Runs `program` on N pixels, v[channel][pixel]; decoding an instruction once for all of them keeps the
@@ -150,53 +164,52 @@ PIPELINE_HD void weigh_by_alpha(const Instruction& in, V (&v)[kGroup][N]) {
 template <typename V, int N, typename Where>
 PIPELINE_HD void execute(const PixelProgram& program, V (&v)[kGroup][N], int group, const Where& where) {
   using execute_detail::each_colour;
-  PIPELINE_NO_UNROLL
-  for (int i = 0; i < program.size; ++i) {
-    const Instruction& in = program.code[i];
-    const auto& k = in.k;
-    const int colours = in.colours - group * kGroup;
-    if (group > 0 && in.opcode >= Opcode::matrix) continue;
-    switch (in.opcode) {
-      case Opcode::affine:
-        each_colour(v, colours, [&](V x, int c, int) PIPELINE_INLINE { return x * k[c] + k[4 + c]; });
-        break;
-      case Opcode::clamp:
-        each_colour(v, colours, [&](V x, int, int) PIPELINE_INLINE { return clamped(x, k[0], k[1]); });
-        break;
-      case Opcode::power:
-        each_colour(v, colours,
-                    [&](V x, int c, int) PIPELINE_INLINE { return x > 0.0F ? power(x, k[c]) : x; });
-        break;
-      case Opcode::threshold:
-        each_colour(v, colours,
-                    [&](V x, int, int) PIPELINE_INLINE { return x > k[0] ? splat<V>(1.0F) : V{}; });
-        break;
-      case Opcode::curve:
-        each_colour(v, colours, [&](V x, int, int) PIPELINE_INLINE {
-          return x < k[0] ? x * k[1] : k[2] * power(x * k[3] + k[4], k[5]) + k[6];
-        });
-        break;
-      case Opcode::matrix:
-        execute_detail::multiply_by_matrix(k, v);
-        break;
-      case Opcode::drop_to_grey:
-        PIPELINE_UNROLL
-        for (int n = 0; n < N; ++n) v[1][n] = v[3][n];
-        break;
-      case Opcode::spread_to_rgb:
-        PIPELINE_UNROLL
-        for (int n = 0; n < N; ++n) {
-          v[3][n] = v[1][n];
-          v[1][n] = v[2][n] = v[0][n];
-        }
-        break;
-      case Opcode::premultiply:
-      case Opcode::unpremultiply:
-        execute_detail::weigh_by_alpha(in, v);
-        break;
-      default:
-        execute_detail::execute_long(in, v, group, where);
-    }
+  // A row of ifs in the usual order of a grade, and not a switch: around a switch the CUDA compiler copies
+  // all of `v` for every instruction.
+  if (program.size == 0) return;
+  int next = 0;
+  const auto opcode_bit = [&]() PIPELINE_INLINE {
+    return next < program.size ? 1U << static_cast<int>(program.code[next].opcode) : 0;
+  };
+  unsigned pending = opcode_bit();
+  const auto run_if = [&](unsigned opcodes, const auto& body) PIPELINE_INLINE {
+    if ((pending & opcodes) == 0) return;
+    const Instruction& in = program.code[next++];
+    pending = opcode_bit();
+    if (group == 0 || in.opcode < Opcode::matrix) body(in);
+  };
+  const auto map_if = [&](unsigned opcodes, const auto& function) PIPELINE_INLINE {
+    run_if(opcodes, [&](const Instruction& in) PIPELINE_INLINE {
+      const Instruction copy = in;  // In registers, so that each constant is fetched once.
+      each_colour(v, copy.colours - group * kGroup, copy.k, function);
+    });
+  };
+  using execute_detail::kAnyOf;
+  using Constants = const float (&)[12];
+  while (pending != 0) {
+    run_if(kAnyOf<Opcode::premultiply, Opcode::unpremultiply>,
+           [&](const Instruction& in) PIPELINE_INLINE { execute_detail::weigh_by_alpha(in, v); });
+    map_if(kAnyOf<Opcode::curve>, [](V x, Constants k, int) PIPELINE_INLINE {
+      const V curved = k[2] * power(x * k[3] + k[4], k[5]) + k[6];
+      const V straight = x * k[1];
+      return x < k[0] ? straight : curved;
+    });
+    map_if(kAnyOf<Opcode::affine>,
+           [](V x, Constants k, int c) PIPELINE_INLINE { return x * k[c] + k[4 + c]; });
+    map_if(kAnyOf<Opcode::power>, [](V x, Constants k, int c) PIPELINE_INLINE {
+      const V raised = power(x, k[c]);
+      return x > 0.0F ? raised : x;
+    });
+    run_if(kAnyOf<Opcode::matrix>,
+           [&](const Instruction& in) PIPELINE_INLINE { execute_detail::multiply_by_matrix(in.k, v); });
+    map_if(kAnyOf<Opcode::clamp>,
+           [](V x, Constants k, int) PIPELINE_INLINE { return clamped(x, k[0], k[1]); });
+    map_if(kAnyOf<Opcode::threshold>,
+           [](V x, Constants k, int) PIPELINE_INLINE { return x > k[0] ? splat<V>(1.0F) : V{}; });
+    run_if(kAnyOf<Opcode::drop_to_grey, Opcode::spread_to_rgb>,
+           [&](const Instruction& in) PIPELINE_INLINE { execute_detail::move_channels(in.opcode, v); });
+    run_if(kAnyOf<Opcode::gaussian_noise, Opcode::rician_noise, Opcode::table_1d, Opcode::table_3d>,
+           [&](const Instruction& in) PIPELINE_INLINE { execute_detail::execute_long(in, v, group, where); });
   }
 }
 

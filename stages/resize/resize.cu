@@ -17,6 +17,15 @@ struct ResizeTiles {
   int columns_offset;
 };
 
+// Brings a tile's weights near while its pixels load.
+__device__ __forceinline__ void prefetch_weights(const AxisView& axis, int first) {
+  const int tap = static_cast<int>(threadIdx.x) / 4;
+  const int position = min(first + static_cast<int>(threadIdx.x) % 4 * 8, axis.size - 1);
+  if (tap < axis.taps)
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(axis.weights + static_cast<std::int64_t>(tap) * axis.size +
+                                                  position));
+}
+
 template <int kPlanes>
 __device__ __forceinline__ void filter_columns(const AxisView& y, int first_row, QuadGrid grid,
                                                const Tile& in, const Tile& out) {
@@ -27,7 +36,7 @@ __device__ __forceinline__ void filter_columns(const AxisView& y, int first_row,
     const float* weight = y.weights + position;
     const float* from = in.at(0, y.first[position] - y.first[first_row], at.x);
     float4 sums[kPlanes] = {};
-#pragma unroll 4
+#pragma unroll 6
     for (int tap = 0; tap < y.taps; ++tap, weight += y.size, from += in.pitch) {
       const float w = __ldg(weight);
 #pragma unroll
@@ -47,16 +56,20 @@ template <int kPlanes>
 __device__ __forceinline__ void filter_rows(const AxisView& x, int first_column, int left, QuadGrid grid,
                                             const Tile& in, const Tile& out) {
 #pragma unroll 1
-  for (int index = threadIdx.x; index < 2 * grid.count(); index += kThreads) {
+  for (int index = threadIdx.x; index < 4 * grid.count(); index += kThreads) {
     const int2 quad = grid.locate(index / 4);
     const int2 at{quad.x + index % 4, 2 * quad.y};
     const int position = min(first_column + at.x, x.size - 1);
     const float* weight = x.weights + position;
     const float* from = in.at(0, at.y, x.first[position] - left);
+    // When halving, half of a warp would meet the other half's banks, unless it takes each pair of taps
+    // backwards.
+    const int swap = at.x / 16 % 2 & ~x.taps;
     float sums[2 * kPlanes] = {};
-#pragma unroll 4
-    for (int tap = 0; tap < x.taps; ++tap, weight += x.size) {
-      const float w = __ldg(weight);
+#pragma unroll 6
+    for (int step = 0; step < x.taps; ++step) {
+      const int tap = step ^ swap;
+      const float w = __ldg(weight + static_cast<std::int64_t>(tap) * x.size);
 #pragma unroll
       for (int i = 0; i < 2 * kPlanes; ++i)
         sums[i] = fmaf(w, from[i / 2 * in.plane + i % 2 * in.pitch + tap], sums[i]);
@@ -67,7 +80,7 @@ __device__ __forceinline__ void filter_rows(const AxisView& x, int first_column,
 }
 
 __global__ void __launch_bounds__(kThreads, 4)
-    resize_tiles(const __grid_constant__ Source source, const __grid_constant__ Sink sink,
+    resize_tiles(const __grid_constant__ Direct<Source> source, const __grid_constant__ Direct<Sink> sink,
                  const __grid_constant__ ResizeTiles tiles, const __grid_constant__ ResizeKernel kernel) {
   const int2 origin = tiles.tiling.origin();
   const int group = tiles.tiling.group();
@@ -79,6 +92,8 @@ __global__ void __launch_bounds__(kThreads, 4)
   QuadGrid column_grid = tiles.loaded;
   column_grid.rows = tiles.tiling.height;
 
+  prefetch_weights(kernel.y, origin.y);
+  prefetch_weights(kernel.x, origin.x);
   load_tile<kThreads>(source, kernel.outside, group, {left, kernel.y.first[origin.y]}, tiles.loaded, input);
   __syncthreads();
   with_channel_count(channels_in_group(source.channels, group), [&]<int kPlanes>() {
@@ -114,7 +129,7 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const ResizeLau
       const std::size_t bytes = sizeof(float) * (columns_offset + planes * pitch * size.y);
       if (bytes > limit) continue;
       const ResizeTiles tiles{
-          {size.x, size.y, operands.sink}, loaded, {size.x, size.y}, static_cast<int>(columns_offset)};
+          {size.x, size.y, operands.sink}, loaded, {size.x, size.y / 2}, static_cast<int>(columns_offset)};
       return launch(resize_tiles, tiles.tiling.grid(), kThreads, bytes, context, operands.sources[0],
                     operands.sink, tiles, resize.device);
     }

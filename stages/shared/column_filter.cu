@@ -29,7 +29,7 @@ struct Square {
   __device__ float operator[](int row) const { return *tile.at(c, row, column); }
 
   // Loads `rows` rows, from `offset` below the top of the first window.
-  __device__ __forceinline__ void load(const Source& source, const Window& window, int offset,
+  __device__ __forceinline__ void load(const Direct<Source>& source, const Window& window, int offset,
                                        int rows) const {
     QuadGrid grid(kSide, kTileRows);
     grid.rows = rows;
@@ -39,18 +39,20 @@ struct Square {
   }
 
   template <typename Result>
-  __device__ __forceinline__ void store(const Sink& sink, const Result& result) const {
+  __device__ __forceinline__ void store(const Direct<Sink>& sink, const Result& result) const {
     __syncthreads();
 #pragma unroll
-    for (int n = 0; n < kSide; ++n) *tile.at(c, column, n) = result(n);
+    for (int n = 0; n < kSide; n += 4)
+      *reinterpret_cast<float4*>(tile.at(c, column, n)) = {result(n), result(n + 1), result(n + 2),
+                                                           result(n + 3)};
     __syncthreads();
-    store_tile<kThreads>(sink, group, {y, x}, {kSide, kSide}, tile);
+    store_tile<kThreads>(sink, group, {y, x}, {kSide, kSide / 2}, tile);
   }
 };
 
 __global__ void __launch_bounds__(kThreads)
-    convolve_columns(const __grid_constant__ Source source, const __grid_constant__ Sink sink, Tiling tiling,
-                     const __grid_constant__ ColumnKernel kernel) {
+    convolve_columns(const __grid_constant__ Direct<Source> source, const __grid_constant__ Direct<Sink> sink,
+                     Tiling tiling, const __grid_constant__ ColumnKernel kernel) {
   constexpr int kChunk = ColumnKernel::kWeightChunk;
   const Square square(tiling);
   const Extent extent = kernel.window.y;
@@ -87,64 +89,89 @@ __device__ std::size_t total_index(const Tiling& tiling, const Square& square, i
   return line * tiling.down * kSide + square.x - tiling.first_row + square.column;
 }
 
+// Total is double for the exact sums of levels, and otherwise float.
+template <typename Total>
+__device__ __forceinline__ Total add_row(const ColumnKernel& kernel, const Square& square, Total total,
+                                         int row) {
+  if constexpr (std::is_same_v<Total, double>) return total + kernel.term(square[row]);
+  return kernel.combine<Total>(total, square[row]);
+}
+
+template <typename Total>
 __global__ void __launch_bounds__(kThreads)
-    total_squares(const __grid_constant__ Source source, Tiling tiling,
-                  const __grid_constant__ ColumnKernel kernel, double* totals) {
+    total_squares(const __grid_constant__ Direct<Source> source, Tiling tiling,
+                  const __grid_constant__ ColumnKernel kernel, Total* totals) {
   const Square square(tiling);
   square.load(source, kernel.window, 0, kSide);
   if (!square.has_plane(source)) return;
-  auto total = kernel.identity<double>();
-  for (int row = 0; row < kSide; ++row) total = kernel.combine<double>(total, kernel.term(square[row]));
+  auto total = kernel.identity<Total>();
+  for (int row = 0; row < kSide; ++row) total = add_row(kernel, square, total, row);
   totals[total_index(tiling, square, 0)] = total;
 }
 
 // A long window is the end of its first square, the totals of the squares between, and the start of the last
 // two. Unlike a running sum this never subtracts, so one huge value cannot spoil the pixels after it.
+template <typename Total>
 __global__ void __launch_bounds__(kThreads)
-    slide_columns(const __grid_constant__ Source source, const __grid_constant__ Sink sink, Tiling tiling,
-                  const __grid_constant__ ColumnKernel kernel, const double* totals) {
+    slide_columns(const __grid_constant__ Direct<Source> source, const __grid_constant__ Direct<Sink> sink,
+                  Tiling tiling, const __grid_constant__ ColumnKernel kernel, const Total* totals) {
   const Square square(tiling);
   const int size = kernel.window.y.size;
   const int squares = (size - 1) / kSide;
   const int rest = (size - 1) % kSide;
-  const auto add = [&](double total, int row) {
-    return kernel.combine<double>(total, kernel.term(square[row]));
-  };
-  double results[kSide];
+  Total results[kSide];
+  for (Total& result : results) result = kernel.identity<Total>();
 #pragma unroll 1
   for (int part = 0; part < (squares == 0 ? 1 : 2); ++part) {
     square.load(source, kernel.window, part * squares * kSide,
                 part == 0 && squares > 0 ? kSide : kSide + rest);
     if (!square.has_plane(source)) continue;
-    auto total = kernel.identity<double>();
+    auto total = kernel.identity<Total>();
     if (squares == 0) {
 #pragma unroll 1
-      for (int n = 0; n < kSide; ++n) {
-        results[n] = total;
-        for (int j = 0; j < size; ++j) results[n] = add(results[n], n + j);
+      for (int j = 0; j < size; ++j) {
+#pragma unroll
+        for (int n = 0; n < kSide; ++n) results[n] = add_row(kernel, square, results[n], n + j);
       }
     } else if (part == 0) {
-#pragma unroll 4
-      for (int n = kSide - 1; n >= 0; --n) results[n] = total = add(total, n);
+#pragma unroll
+      for (int n = kSide - 1; n >= 0; --n) results[n] = total = add_row(kernel, square, total, n);
     } else {
+#pragma unroll 8
       for (int step = 1; step < squares; ++step)
         total = kernel.combine(total, totals[total_index(tiling, square, step)]);
-      for (int row = 0; row < rest; ++row) total = add(total, row);
-#pragma unroll 4
+      for (int row = 0; row < rest; ++row) total = add_row(kernel, square, total, row);
+#pragma unroll
       for (int n = 0; n < kSide; ++n) {
-        total = add(total, rest + n);
+        total = add_row(kernel, square, total, rest + n);
         results[n] = kernel.combine(results[n], total);
       }
     }
   }
-  float finished[kSide] = {};
-  if (square.has_plane(source)) {
-#pragma unroll 1
-    for (int n = 0; n < kSide; ++n)
-      finished[n] =
-          kernel.finish(results[n], square.x + square.column, square.y + n, source.view.format.shape);
+  const Shape& input = source.view.format.shape;
+  if constexpr (std::is_same_v<Total, double>) {
+    fill_in_turn(results, [&](int n, double total) {
+      return kernel.finish(total, square.x + square.column, square.y + n, input);
+    });
+    square.store(sink, [&](int n) { return static_cast<float>(results[n]); });
+  } else {
+    const float share = kernel.finish(1, 0, square.y + square.column, input);
+    square.store(sink, [&](int n) { return results[n] * __shfl_sync(~0U, share, n); });
   }
-  square.store(sink, [&](int n) { return finished[n]; });
+}
+
+template <typename Total>
+void slide(const Source& source, const Sink& sink, CudaContext& context, const ColumnKernel& kernel) {
+  Total* totals = nullptr;
+  if (kernel.window.y.size > 2 * kSide) {
+    const Tiling all(kSide, kSide, sink.width() + kernel.window.y.size, sink.view.rows, sink.channels);
+    totals =
+        static_cast<Total*>(context.scratch(sizeof(Total) * kThreads * all.across * all.down * all.groups));
+    launch(total_squares<Total>, all.grid(), kThreads, kSharedBytes, context, source, all, kernel, totals);
+  }
+  const Tiling tiling(kSide, kSide, sink);
+  launch(slide_columns<Total>, tiling.grid(), kThreads, kSharedBytes, context, source, sink, tiling, kernel,
+         totals);
 }
 
 }  // namespace
@@ -153,19 +180,10 @@ template <>
 void cuda_kernel(const Operands& operands, CudaContext& context, const ColumnKernel& kernel) {
   const Source& source = operands.sources[0];
   const Sink& sink = operands.sink;
+  if (kernel.reduction >= Reduction::level_sum) return slide<double>(source, sink, context, kernel);
+  if (kernel.reduction != Reduction::weighted) return slide<float>(source, sink, context, kernel);
   const Tiling tiling(kSide, kSide, sink);
-  if (kernel.reduction == Reduction::weighted) {
-    return launch(convolve_columns, tiling.grid(), kThreads, kSharedBytes, context, source, sink, tiling,
-                  kernel);
-  }
-  double* totals = nullptr;
-  if (kernel.window.y.size > 2 * kSide) {
-    const Tiling all(kSide, kSide, sink.width() + kernel.window.y.size, sink.view.rows, sink.channels);
-    totals =
-        static_cast<double*>(context.scratch(sizeof(double) * kThreads * all.across * all.down * all.groups));
-    launch(total_squares, all.grid(), kThreads, kSharedBytes, context, source, all, kernel, totals);
-  }
-  launch(slide_columns, tiling.grid(), kThreads, kSharedBytes, context, source, sink, tiling, kernel, totals);
+  launch(convolve_columns, tiling.grid(), kThreads, kSharedBytes, context, source, sink, tiling, kernel);
 }
 
 }  // namespace pipeline

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "cuda/kernels/stencil.cuh"
 #include "stages/shared/separable_kernel.h"
@@ -7,7 +8,11 @@ namespace pipeline {
 namespace {
 
 constexpr int kTileWidth = 64;
+constexpr int kTileHeight = 32;
 constexpr int kRun = 8;  // Outputs that a thread takes from one set of loads.
+
+template <int kValue>
+using Int = std::integral_constant<int, kValue>;
 
 // Columns each side of the tile, in whole quads.
 constexpr int margin_for(int reach) { return round_up(reach, 4); }
@@ -25,32 +30,79 @@ struct SeparableTile {
   float row[SeparableKernel::kMaxTaps] = {};
   float column[SeparableKernel::kMaxTaps] = {};
 
-  // A thread walks down one column, overwriting only what it has already read.
-  template <int kReach>
-  __device__ __forceinline__ void filter_columns(const StencilTile& work, int result_offset) const {
-    constexpr int kPitch = pitch_of(kReach);
-    constexpr int kColumns = kTileWidth + 2 * kReach;
-#pragma unroll 1
-    for (int item = threadIdx.x; item < kColumns * work.planes; item += kThreads) {
-      const int c = item / kColumns;
-      const float* in = work.tile.data + c * work.tile.plane + margin_for(kReach) - kReach + item % kColumns;
-      float* out = const_cast<float*>(in) + result_offset;
-      float values[32 + 2 * kReach];
+  __host__ __device__ bool needs_original() const { return kernel.sharpens || kernel.kept_channel >= 0; }
+
+  // Away from the top and bottom, plain samples go from the image straight to the registers that filter them.
+  __device__ bool reads_image(const Direct<Source>& source, const StencilTile& work) const {
+    return source.prologue.size == 0 && !needs_original() && work.height == kTileHeight &&
+           source.direct.has_row(work.input_origin.y) &&
+           source.direct.has_row(work.input_origin.y + kTileHeight + 2 * reach - 1);
+  }
+
+  // A thread walks down one column, overwriting only what it has already read. fetch(values, first, end)
+  // takes its bounds as types.
+  template <int kReach, typename Fetch>
+  __device__ __forceinline__ void filter_column(const Fetch& fetch, float* out, int height) const {
+    constexpr int kRows = kTileHeight + 2 * kReach;
+    constexpr int kAtOnce = kReach <= 8 ? kRows : 2 * kReach + kRun;  // As many loads as the registers hold.
+    float values[kRows];
+    fetch(values, Int<0>(), Int<kAtOnce>());
+    [&]<int... kRunIndex>(std::integer_sequence<int, kRunIndex...>) {
+      const auto filter = [&](auto y) {
+        if constexpr (y() + 2 * kReach >= kAtOnce)
+          fetch(values, Int<y() + 2 * kReach>(), Int<y() + 2 * kReach + kRun>());
 #pragma unroll
-      for (int j = 0; j < 2 * kReach; ++j) values[j] = in[j * kPitch];
-#pragma unroll
-      for (int y = 0; y < 32; y += kRun) {
-        if (y >= work.height) break;
-#pragma unroll
-        for (int j = y + 2 * kReach; j < y + 2 * kReach + kRun; ++j) values[j] = in[j * kPitch];
-#pragma unroll
-        for (int n = y; n < y + kRun; ++n) {
+        for (int n = y(); n < y() + kRun; ++n) {
           float sum = column[0] * values[n];
 #pragma unroll
           for (int j = 1; j <= 2 * kReach; ++j) sum = fmaf(column[j], values[n + j], sum);
-          out[n * kPitch] = sum;
+          out[n * pitch_of(kReach)] = sum;
         }
+        return y() + kRun < height;
+      };
+      (filter(Int<kRunIndex * kRun>()) && ...);
+    }(std::make_integer_sequence<int, kTileHeight / kRun>());
+  }
+
+  template <int kReach>
+  __device__ __forceinline__ void filter_columns(const Direct<Source>& source, const StencilTile& work,
+                                                 int result_offset) const {
+    constexpr int kColumns = kTileWidth + 2 * kReach;
+#pragma unroll 1
+    for (unsigned item = threadIdx.x; item < kColumns * work.planes; item += kThreads) {
+      // Neighbouring threads take samples that are neighbours where they are read from.
+      const unsigned by_pixel = work.planes == 3 ? item / 3 : item >> (work.planes / 2);
+      const int c = static_cast<int>(work.is_loaded ? item / kColumns : item - by_pixel * work.planes);
+      const int x =
+          static_cast<int>(work.is_loaded ? item % kColumns : by_pixel) + margin_for(kReach) - kReach;
+      float* in = work.tile.data + c * work.tile.plane + x;
+      const int image_x =
+          work.is_loaded ? 0 : resolve(kernel.window.border, work.input_origin.x + x, source.width());
+      if (image_x < 0) {
+#pragma unroll 1
+        for (int y = 0; y < kTileHeight; ++y) in[y * pitch_of(kReach)] = 0;
+        continue;
       }
+      const auto fetch = [&](auto& values, auto first, auto end) {
+        if (work.is_loaded) {
+#pragma unroll
+          for (int j = first(); j < end(); ++j) {
+            if (j < kRun + 2 * kReach || (j - 2 * kReach) / kRun * kRun < work.height)
+              values[j] = in[j * pitch_of(kReach)];
+          }
+          return;
+        }
+        with_common_type(source.view.format.type, [&](auto type) {
+          using T = decltype(type);
+          const std::byte* top = source.direct.at(image_x, work.input_origin.y) + c * sizeof(T);
+#pragma unroll
+          for (int j = first(); j < end(); ++j) {
+            values[j] = to_intensity(__ldg(reinterpret_cast<const T*>(
+                top + std::uint64_t{static_cast<unsigned>(j)} * source.direct.row_bytes)));
+          }
+        });
+      };
+      filter_column<kReach>(fetch, in + result_offset, work.height);
     }
   }
 
@@ -74,72 +126,74 @@ struct SeparableTile {
     }
   }
 
-  // The uncommon part: borders that shrink, unsharp masks and a kept channel.
-  __device__ __forceinline__ void finish_run(const Source& source, const StencilTile& work, int c, int x,
-                                             int y, float (&out)[kRun]) const {
-    if (kernel.window.border == Border::shrink) {
-      const float gain = kernel.gain_y(work.origin.y + y, source.height());
-      const int left = kernel.window.left(work.origin.x + x);
-      const bool is_cut = left < 0 || left + kRun + kernel.window.x.size > source.width();
-#pragma unroll
-      for (int n = 0; n < kRun; ++n)
-        out[n] *= is_cut ? gain * kernel.gain_x(work.origin.x + x + n, source.width()) : gain;
-    }
-    if (!needs_original()) return;
-    const float* centre = work.tile.at(c, y + reach, x + margin_for(reach));
-#pragma unroll
-    for (int n = 0; n < kRun; ++n) {
-      if (kernel.sharpens) out[n] = kernel.sharpening(centre[n], out[n]);
-      if (work.group * kGroup + c == kernel.kept_channel) out[n] = centre[n];
-    }
-  }
-
   template <int kReach>
-  __device__ __forceinline__ void run(const Source& source, const StencilTile& work) const {
-    const int result_offset = needs_original() ? work.planes * work.tile.plane : 0;
-    filter_columns<kReach>(work, result_offset);
+  __device__ __forceinline__ void run(const Direct<Source>& source, const StencilTile& work,
+                                      int result_offset) const {
+    filter_columns<kReach>(source, work, result_offset);
     __syncthreads();
     // A warp has four whole rows. Each eight lanes take half of two rows, which touches every bank once.
-    const int lane = static_cast<int>(threadIdx.x) % 32;
-    const int x = (lane % 4 + lane / 16 * 4) * kRun;
-    const int y = static_cast<int>(threadIdx.x) / 32 * 4 + lane / 4 % 4;
+    const unsigned lane = threadIdx.x % 32;
+    const unsigned y = threadIdx.x / 32 * 4 + lane / 4 % 4;
+    if (y >= static_cast<unsigned>(work.height)) return;
+    float* line = work.tile.data + result_offset + y * pitch_of(kReach) + (lane % 4 + lane / 16 * 4) * kRun;
 #pragma unroll 1
-    for (int c = 0; c < work.planes; ++c) {
-      float* line = work.tile.data + c * work.tile.plane + y * pitch_of(kReach) + x;
+    for (int c = 0; c < work.planes; ++c, line += work.tile.plane) {
       float out[kRun];
-      if (y < work.height) {
-        filter_run<kReach>(line + result_offset, out);
-        if (needs_original() || kernel.window.border == Border::shrink)
-          finish_run(source, work, c, x, y, out);
-      }
-      if (needs_original()) {
-        __syncthreads();
-      } else {
-        __syncwarp();
-      }
-      if (y >= work.height) continue;
+      filter_run<kReach>(line, out);
+      __syncwarp();
       *reinterpret_cast<float4*>(line) = {out[0], out[1], out[2], out[3]};
       *reinterpret_cast<float4*>(line + 4) = {out[4], out[5], out[6], out[7]};
     }
   }
 
-  __host__ __device__ bool needs_original() const { return kernel.sharpens || kernel.kept_channel >= 0; }
+  // The uncommon part: borders that shrink, unsharp masks and a kept channel.
+  __device__ __forceinline__ void finish(const Source& source, const StencilTile& work,
+                                         const Tile& original) const {
+    const int x = static_cast<int>(threadIdx.x % kTileWidth);
+    const bool shrinks = kernel.window.border == Border::shrink;
+    const float gain_x = shrinks ? kernel.gain_x(work.origin.x + x, source.width()) : 1;
+#pragma unroll 1
+    for (int y = static_cast<int>(threadIdx.x / kTileWidth); y < work.height; y += kThreads / kTileWidth) {
+      const float gain = shrinks ? gain_x * kernel.gain_y(work.origin.y + y, source.height()) : 1;
+#pragma unroll 1
+      for (int c = 0; c < work.planes; ++c) {
+        float value = *work.tile.at(c, y, x) * gain;
+        if (needs_original()) {
+          const float centre = *original.at(c, y + reach, x + margin_for(reach));
+          if (kernel.sharpens) value = kernel.sharpening(centre, value);
+          if (work.group * kGroup + c == kernel.kept_channel) value = centre;
+        }
+        *work.tile.at(c, y, x) = value;
+      }
+    }
+  }
 
-  __device__ void operator()(const Source& source, const StencilTile& work) const {
+  __device__ __forceinline__ void operator()(const Direct<Source>& source, StencilTile& work) const {
+    const int result_offset = needs_original() ? work.planes * work.tile.plane : 0;
     switch (reach) {
       case 1:
-        return run<1>(source, work);
+        run<1>(source, work, result_offset);
+        break;
       case 2:
-        return run<2>(source, work);
+        run<2>(source, work, result_offset);
+        break;
       case 4:
-        return run<4>(source, work);
+        run<4>(source, work, result_offset);
+        break;
       case 8:
-        return run<8>(source, work);
+        run<8>(source, work, result_offset);
+        break;
       case 12:
-        return run<12>(source, work);
+        run<12>(source, work, result_offset);
+        break;
       default:
-        return run<SeparableKernel::kMaxReach>(source, work);
+        run<SeparableKernel::kMaxReach>(source, work, result_offset);
     }
+    if (!needs_original() && kernel.window.border != Border::shrink) return;
+    __syncthreads();
+    const Tile original = work.tile;
+    work.tile.data += result_offset;
+    finish(source, work, original);
   }
 };
 

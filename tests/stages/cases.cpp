@@ -56,7 +56,7 @@ std::vector<Values> other_paths(const std::string& name) {
       {"flip", {{{"direction", std::string("vertical")}}}},
       {"rotate",
        {{{"degrees", 90.0}}, {{"degrees", -130.0}, {"expand", false}, {"filter", std::string("linear")}}}},
-      {"transfer", {{{"to", std::string("rec709")}, {"from", std::string("srgb")}}}},
+      {"transfer", {{{"to", std::string("srgb")}, {"from", std::string("rec709")}}}},
       {"add_noise", {{{"noise", 0.2}, {"model", std::string("rician")}}}},
   };
   return paths.contains(name) ? paths.at(name) : std::vector<Values>{};

@@ -10,6 +10,12 @@ Admission::Admission(std::size_t files, std::size_t budget_bytes, std::size_t ma
       max_in_flight_(max_in_flight),
       running_limit_(max_in_flight) {}
 
+void Admission::allow(std::size_t max_in_flight) {
+  if (max_in_flight <= max_in_flight_) return;
+  if (running_limit_ == max_in_flight_) running_limit_ = max_in_flight;
+  max_in_flight_ = max_in_flight;
+}
+
 std::optional<std::size_t> Admission::next_to_open() {
   if (stopped_) return std::nullopt;
   if (!to_reopen_.empty()) {

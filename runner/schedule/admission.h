@@ -13,6 +13,9 @@ class Admission {
  public:
   Admission(std::size_t files, std::size_t budget_bytes, std::size_t max_in_flight);
 
+  // Raises the number of files that may be in flight; a smaller number changes nothing.
+  void allow(std::size_t max_in_flight);
+
   std::optional<std::size_t> next_to_open();
   void opened(std::size_t file, std::size_t bytes);
 

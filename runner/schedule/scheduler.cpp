@@ -35,17 +35,18 @@ class FlowGraph {
             std::atomic<bool>& stop)
       : make_task_(make_task),
         backend_(backend),
-        fail_fast_(options.fail_fast),
+        options_(options),
         stop_(stop),
         admission_(count, options.budget_bytes, files_in_flight(options, backend)),
         open_(graph_, tbb::flow::unlimited, [this](Flight* flight) { open(*flight); }),
-        read_(graph_, tbb::flow::unlimited, [this](Flight* flight) { return read(*flight); }),
-        // Lightweight: the thread that decoded a file submits it, while the pixels are in its cache.
-        filter_(
-            graph_, tbb::flow::unlimited,
-            [this](Flight* flight, FilterNode::gateway_type& gateway) noexcept { filter(*flight, gateway); }),
+        // One node: the thread that decoded a file submits it, while the pixels are in its cache. A
+        // lightweight successor would run under its predecessor's lock, and so filter one file at a time.
+        filter_(graph_, tbb::flow::unlimited,
+                [this](Flight* flight, FilterNode::gateway_type& gateway) {
+                  read(*flight);
+                  filter(*flight, gateway);
+                }),
         write_(graph_, tbb::flow::unlimited, [this](Flight* flight) { write(*flight); }) {
-    tbb::flow::make_edge(read_, filter_);
     tbb::flow::make_edge(filter_, write_);
   }
 
@@ -57,7 +58,7 @@ class FlowGraph {
   }
 
  private:
-  using FilterNode = tbb::flow::async_node<Flight*, Flight*, tbb::flow::queueing_lightweight>;
+  using FilterNode = tbb::flow::async_node<Flight*, Flight*>;
 
   // Isolated: a thread that waits inside a nested parallel loop would otherwise take up another whole
   // file, and hold this one's memory until that is done.
@@ -86,9 +87,8 @@ class FlowGraph {
     }
   }
 
-  Flight* read(Flight& flight) {
+  void read(Flight& flight) {
     attempt(flight.job, [&] { flight.task->read(flight.job); });
-    return &flight;
   }
 
   void filter(Flight& flight, FilterNode::gateway_type& gateway) {
@@ -126,14 +126,14 @@ class FlowGraph {
 
     const auto failed_with = [&job](Kind kind) { return job.failure && job.failure->kind == kind; };
     const bool out_of_memory = failed_with(Kind::out_of_memory);
-    const bool ends_run = failed_with(Kind::device_fault) || (fail_fast_ && failed_with(Kind::file));
+    const bool ends_run = failed_with(Kind::device_fault) || (options_.fail_fast && failed_with(Kind::file));
     if (ends_run) stop_ = true;
     bool retried = false;
     advance([&] {
       flights_.erase(file);
       if (out_of_memory) {
         retried = admission_.retry_after_out_of_memory(file);
-        if (fail_fast_ && !retried) stop_ = true;
+        if (options_.fail_fast && !retried) stop_ = true;
       } else {
         admission_.ended(file);
       }
@@ -152,6 +152,7 @@ class FlowGraph {
     {
       const std::scoped_lock lock(mutex_);
       change();
+      admission_.allow(files_in_flight(options_, backend_));
       if (stop_) admission_.stop();
       while (const auto file = admission_.next_to_open()) {
         to_open.push_back(&flights_.emplace(*file, Flight{*file}).first->second);
@@ -161,12 +162,12 @@ class FlowGraph {
     // A thread takes its own newest task first.
     std::ranges::reverse(to_open);
     for (Flight* flight : to_open) open_.try_put(flight);
-    for (Flight* flight : to_read) read_.try_put(flight);
+    for (Flight* flight : to_read) filter_.try_put(flight);
   }
 
   const TaskFactory& make_task_;
   Backend& backend_;
-  bool fail_fast_;
+  ScheduleOptions options_;
   std::atomic<bool>& stop_;
   std::atomic<int> callbacks_pending_{0};
 
@@ -176,7 +177,6 @@ class FlowGraph {
 
   tbb::flow::graph graph_;
   tbb::flow::function_node<Flight*> open_;
-  tbb::flow::function_node<Flight*, Flight*> read_;
   FilterNode filter_;
   tbb::flow::function_node<Flight*> write_;
 };

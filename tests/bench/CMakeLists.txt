@@ -9,3 +9,5 @@ if(TARGET CUDA::nppif)
   target_link_libraries(kernel_bench PRIVATE
     pipeline_stage_harness pipeline_cuda pipeline_cuda_runtime CUDA::nppif CUDA::nppig fmt::fmt)
 endif()
+
+add_subdirectory(folders)

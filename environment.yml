@@ -22,4 +22,5 @@ dependencies:
   - nlohmann_json=3
   - libdeflate=1
   - libjpeg-turbo=3
+  - libwebp-base=1
   - xxhash=0.8

@@ -4,4 +4,5 @@ if(NOT PIPELINE_WITH_CUDA)
 endif()
 
 add_subdirectory(runtime)
+add_subdirectory(codecs)
 add_subdirectory(backend)

@@ -23,3 +23,4 @@ dependencies:
   - pip
   - pip:
       - opencv-python-headless==5.1.*
+      - OpenEXR==3.*

@@ -1,7 +1,7 @@
 pipeline_library(cuda
   SOURCES bands.cpp cuda_backend.cpp device.cpp lane.cpp run_job.cpp survey.cpp table_cache.cpp transfer.cpp
   PUBLIC pipeline_backend
-  PRIVATE pipeline_cuda_runtime)
+  PRIVATE pipeline_cuda_codecs)
 
 # Tell survey.cpp which cards can run this build, so that it need not start a context to find out.
 set(architectures ${CMAKE_CUDA_ARCHITECTURES})

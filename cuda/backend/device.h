@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "cuda/codecs/jpeg_encoder.h"
 #include "cuda/runtime/owners.h"
 
 namespace pipeline {
@@ -24,6 +25,7 @@ class Device {
   cudaMemPool_t pool() const { return pool_.get(); }
   std::size_t shared_memory_limit() const { return shared_memory_limit_; }
   std::size_t capacity() const { return capacity_; }
+  JpegEncoderHandle& jpeg_encoder_handle() { return jpeg_encoder_handle_; }
 
   // Waits, first come first served, until `bytes` of capacity() are free, and holds them.
   class Reservation {
@@ -43,6 +45,7 @@ class Device {
   std::size_t capacity_;
   std::size_t shared_memory_limit_ = 0;
   MemoryPool pool_;
+  JpegEncoderHandle jpeg_encoder_handle_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

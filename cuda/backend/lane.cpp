@@ -4,11 +4,21 @@
 
 namespace pipeline {
 
-Lane::Lane(Device& device, HostPool& host_pool, int number)
-    : device_(device), host_pool_(host_pool), track_(device.name() + " stream " + std::to_string(number)) {
+namespace {
+
+Stream make_stream_on(Device& device) {
   device.attach();
-  stream_ = make_stream();
+  return make_stream();
 }
+
+}  // namespace
+
+Lane::Lane(Device& device, HostPool& host_pool, int number)
+    : device_(device),
+      host_pool_(host_pool),
+      track_(device.name() + " stream " + std::to_string(number)),
+      stream_(make_stream_on(device)),
+      codecs_{{stream_.get(), device.pool(), host_pool}, JpegEncoder(device.jpeg_encoder_handle())} {}
 
 void* Lane::scratch(std::size_t bytes) { return scratch_.emplace_back(allocate(bytes)).get(); }
 

@@ -1,14 +1,23 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "cuda/backend/device.h"
 #include "cuda/backend/table_cache.h"
+#include "cuda/codecs/jpeg_decoder.h"
+#include "cuda/codecs/jpeg_encoder.h"
 #include "runner/backend/backend.h"
 #include "runner/plan/pass.h"
 
 namespace pipeline {
+
+struct LaneCodecs {
+  CodecStream stream;
+  JpegEncoder jpeg_encoder;
+  std::map<const Job*, DecodedJpeg> decoded;  // The inputs of the jobs in hand that came as JPEG files.
+};
 
 // A stream on a device, used by one thread. Methods queue work unless they say that they wait.
 class Lane final : public CudaContext {
@@ -17,6 +26,8 @@ class Lane final : public CudaContext {
 
   Device& device() const { return device_; }
   HostPool& host_pool() const { return host_pool_; }
+  LaneCodecs& codecs() { return codecs_; }
+  const std::string& track() const { return track_; }
   CUstream_st* stream() const override { return stream_.get(); }
   std::size_t shared_memory_limit() const override { return device_.shared_memory_limit(); }
 
@@ -45,6 +56,7 @@ class Lane final : public CudaContext {
   HostPool& host_pool_;
   std::string track_;
   Stream stream_;
+  LaneCodecs codecs_;
   std::vector<Event> events_;
   std::vector<Phase> marks_;
   std::vector<DeviceBuffer> scratch_;

@@ -4,6 +4,7 @@
 #include "cuda/backend/transfer.h"
 #include "cuda/runtime/error.h"
 #include "runner/backend/failure.h"
+#include "runner/codec/device_forms.h"
 
 namespace pipeline {
 namespace {
@@ -54,6 +55,7 @@ void run_job(Lane& lane, Job& job) {
   }
   const Device::Reservation alone(device, device.capacity());
   if (bytes <= device.capacity() && fits(lane, whole)) return;
+  decode_on_host(job.input, lane.host_pool());
   for (std::size_t band_bytes = std::min(bytes, device.capacity()) * 3 / 4; band_bytes > 0; band_bytes /= 2) {
     if (fits(lane, [&] { run_in_bands(lane, job, band_bytes); })) return;
   }

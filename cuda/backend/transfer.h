@@ -1,11 +1,16 @@
 #pragma once
 
+#include <span>
+
 #include "cuda/backend/lane.h"
 
 namespace pipeline {
 
 // Page-locks a buffer and maps it into every device. Copies work without, only slower.
 bool pin(HostBuffer& buffer);
+
+// Decodes the JPEG inputs of `jobs` together, and leaves them with the lane for upload_input(). Waits.
+void decode_inputs(Lane& lane, std::span<Job* const> jobs);
 
 // Queues whatever turns job.input into pixels on the device.
 DeviceBuffer upload_input(Lane& lane, Job& job);

@@ -28,6 +28,7 @@ struct JobFailure {
 struct Job {
   Plan plan;
   Picture input;
+  std::vector<EncodeRequest> encode_requests;  // One for each of plan.outputs, or none at all.
   // Set from any thread to abandon the work early.
   const std::atomic<bool>* cancelled = nullptr;
 
@@ -48,8 +49,12 @@ class Backend {
   // Host memory that a job with this plan takes beside its input and outputs.
   virtual std::size_t working_bytes(const Plan& plan) const = 0;
 
-  // How many jobs it can work on at once beside the threads that submit them.
+  // How many jobs it can work on at once beside the threads that submit them. It grows when a backend
+  // meets jobs that it takes in batches.
   virtual int lanes() const = 0;
+
+  // The forms other than pixels in which a job's input may come.
+  virtual std::vector<Encoding> input_encodings() const { return {}; }
 
   // Never throws and never waits for a device. Calls `done` exactly once, on any thread, perhaps before it
   // returns. `job` must live until then.

@@ -12,6 +12,7 @@ namespace pipeline {
 enum class Encoding : std::uint8_t {
   pixels,
   jpeg,      // A whole baseline file. One going to a backend is known to be sound and upright.
+  bmp_rows,  // 8-bit colour from the bottom row up, blue first, each row filled to a multiple of 4 bytes.
   png_data,  // The zlib stream of a PNG's IDAT chunk, then the chunk's CRC.
 };
 

@@ -37,8 +37,13 @@ class ImageTask : public Task {
   const Metadata* metadata() const { return metadata_.get(); }
   Warnings& warnings() { return warnings_; }
 
+ protected:
+  // Whether the backend may use its own codecs. One that looks at the pixels, as `check` does, may not.
+  virtual bool uses_device_codecs() const { return false; }
+
  private:
   WriteOptions write_options(std::size_t output) const;
+  std::vector<Encoding> accepted_encodings() const;
 
   BatchContext context_;
   const WorkItem& item_;

@@ -45,6 +45,8 @@ class WritingTask final : public ImageTask {
   }
 
  private:
+  bool uses_device_codecs() const override { return true; }
+
   Temporaries& temporaries_;
   std::function<void(FileResult)> on_result_;
 };

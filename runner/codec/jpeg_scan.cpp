@@ -35,12 +35,14 @@ class StepTable {
         const Step step = step_for(is_ac, length, symbols.front());
         if (length <= kShortBits) {
           std::fill_n(&short_codes_[next >> (16 - kShortBits)], span >> (16 - kShortBits), step);
+          std::fill_n(&code_bits_[next >> (16 - kShortBits)], span >> (16 - kShortBits), length);
         } else {
           if (long_codes_.empty()) first_long_ = next;
           long_codes_.insert(long_codes_.end(), span, step);
         }
       }
     }
+    if (is_ac) build_strides();
     return is_built_ = true;
   }
 
@@ -56,8 +58,27 @@ class StepTable {
     return index < long_codes_.size() ? long_codes_[index] : Step{};
   }
 
+  // As many steps as the next bits show, up to the end of a block. One that cannot be taken has no bits, and
+  // more coefficients than any block.
+  Step find_stride(std::uint64_t window) const { return strides_[window >> (64 - kShortBits)]; }
+
  private:
-  static constexpr int kShortBits = 11;
+  static constexpr int kShortBits = 12;
+
+  void build_strides() {
+    for (std::size_t start = 0; start < strides_.size(); ++start) {
+      Step stride;
+      while (stride.bits < kShortBits && stride.coefficients < kBlockCoefficients) {
+        const std::size_t rest = (start << stride.bits) % strides_.size();
+        const Step step = short_codes_[rest];
+        // A code must lie within the known bits, though its value need not.
+        if (step.bits == 0 || code_bits_[rest] > kShortBits - stride.bits) break;
+        stride.bits += step.bits;
+        stride.coefficients += step.coefficients;
+      }
+      strides_[start] = stride.bits == 0 ? Step{0, kBlockCoefficients} : stride;
+    }
+  }
 
   static Step step_for(bool is_ac, int length, int symbol) {
     const int value_bits = is_ac ? symbol & 15 : symbol;
@@ -69,6 +90,8 @@ class StepTable {
   }
 
   std::array<Step, 1 << kShortBits> short_codes_{};
+  std::array<std::uint8_t, 1 << kShortBits> code_bits_{};
+  std::array<Step, 1 << kShortBits> strides_{};
   std::vector<Step> long_codes_;
   std::uint32_t first_long_ = 0;
   bool is_built_ = false;
@@ -156,34 +179,41 @@ int take_codes(ByteView& rest, Bytes& codes) {
   return 0;
 }
 
+// At least 57 bits from `bit` on, at the top of a word.
+PIPELINE_HD std::uint64_t window_at(const std::uint8_t* codes, std::size_t bit) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, codes + bit / 8, sizeof word);
+  return __builtin_bswap64(word) << bit % 8;
+}
+
+// Moves `bit` past one block, or returns false.
+PIPELINE_HD bool skip_block(const std::uint8_t* codes, const BlockTables& tables, std::size_t& bit) {
+  std::uint64_t window = window_at(codes, bit);
+  Step step = tables.dc->find(window);
+  for (unsigned coefficients = 1; step.bits != 0;) {
+    // The next look-up needs only bits that are already in hand, so it does not wait for this load.
+    const std::uint64_t ahead = window << step.bits;
+    bit += step.bits;
+    window = window_at(codes, bit);
+    if (coefficients >= kBlockCoefficients)
+      return coefficients == kBlockCoefficients || coefficients > kEndOfBlock;
+    step = tables.ac->find_stride(ahead);
+    // A block that fills up has no code to end it, so a stride could run on into the next.
+    if (coefficients + step.coefficients % kEndOfBlock >= kBlockCoefficients) [[unlikely]] {
+      step = tables.ac->find(ahead);
+    }
+    coefficients += step.coefficients;
+  }
+  return false;
+}
+
 // `codes` may be read for a block past `bytes`.
 PIPELINE_CODEC_CLONES bool holds_exactly(const std::uint8_t* codes, std::size_t bytes, const Scan& scan,
                                          std::size_t units) {
   std::size_t bit = 0;
-  const auto window_at = [codes](std::size_t position) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, codes + position / 8, sizeof word);
-    return __builtin_bswap64(word) << position % 8;
-  };
   for (std::size_t unit = 0; unit < units; ++unit) {
     for (const BlockTables& block : scan.unit) {
-      std::uint64_t window = window_at(bit);
-      Step step = block.dc->find(window);
-      int coefficients = 1;
-      for (int usable = 57; step.bits != 0;) {
-        bit += step.bits;
-        if (coefficients >= kBlockCoefficients) break;
-        window <<= step.bits;
-        usable -= step.bits;
-        if (usable < 16) {
-          window = window_at(bit);
-          usable = 57;
-        }
-        step = block.ac->find(window);
-        coefficients += step.coefficients;
-      }
-      const bool overran = coefficients > kBlockCoefficients && coefficients < kEndOfBlock;
-      if (step.bits == 0 || overran || bit > 8 * bytes) return false;
+      if (!skip_block(codes, block, bit) || bit > 8 * bytes) return false;
     }
   }
   return (bit + 7) / 8 == bytes;

@@ -81,7 +81,7 @@ class MaskedDecoder final : public Decoder {
     format = stored;
   }
 
-  Picture read(HostPool& pool, bool /*may_stay_encoded*/) override {
+  Picture read(HostPool& pool) override {
     const int pixel_bytes = header_.bits / 8;
     const ImageFormat packed = {{format.shape.width, format.shape.height, pixel_bytes}, PixelType::uint8};
     const HostBuffer words = pool.allocate(packed.bytes());
@@ -182,7 +182,11 @@ void write_bmp(OutputFile& file, const Outgoing& outgoing) {
   }
   for (std::uint64_t grey = 0; grey < palette_entries; ++grey) put(4, grey * 0x010101);
   file.append(head);
-  write_rows(file, layout, outgoing.picture);
+  if (outgoing.picture.encoding == Encoding::bmp_rows) {
+    file.append(view_of(outgoing.picture.bytes));
+  } else {
+    write_rows(file, layout, outgoing.picture);
+  }
 }
 
 }  // namespace pipeline

@@ -14,9 +14,12 @@ class Decoder {
  public:
   virtual ~Decoder() = default;
 
-  // The pixels as the file stores them, before they are turned upright. With `may_stay_encoded`, the file
-  // itself if a device can decode it.
-  virtual Picture read(HostPool& pool, bool may_stay_encoded) = 0;
+  // The pixels as the file stores them, before they are turned upright.
+  virtual Picture read(HostPool& pool) = 0;
+  // In place of read(), for a device to decode, if the file comes in this form.
+  virtual std::optional<Picture> read_encoded(HostPool& /*pool*/, Encoding /*encoding*/) {
+    return std::nullopt;
+  }
 
   ImageFormat format;
   int orientation = 1;  // EXIF's, 1 to 8.
@@ -31,6 +34,7 @@ std::unique_ptr<Decoder> open_jpeg(const InputFile& file, const ReadOptions& opt
 std::unique_ptr<Decoder> open_png(const InputFile& file, const ReadOptions& options);
 std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& options);
 std::unique_ptr<Decoder> open_tiff(const InputFile& file, const ReadOptions& options);
+std::unique_ptr<Decoder> open_webp(const InputFile& file, const ReadOptions& options);
 
 // Refuses a size past the limit. Call it before anything is allocated for the picture.
 void check_size(std::int64_t width, std::int64_t height, const ReadOptions& options);

@@ -23,6 +23,7 @@ void write_jpeg(OutputFile& file, const Outgoing& outgoing);
 void write_png(OutputFile& file, const Outgoing& outgoing);
 void write_pnm(OutputFile& file, const Outgoing& outgoing);
 void write_tiff(OutputFile& file, const Outgoing& outgoing);
+void write_webp(OutputFile& file, const Outgoing& outgoing);
 
 bool device_should_encode_jpeg(const ImageFormat& format);
 

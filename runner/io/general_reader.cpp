@@ -25,10 +25,11 @@ std::map<std::string, std::string, std::less<>> list_extensions() {
 }
 
 Alpha alpha_of(const OIIO::ImageSpec& spec, std::string_view format) {
+  if (format == "gif") return Alpha::straight;  // OpenImageIO numbers its alpha one too high.
   if (spec.alpha_channel != (spec.nchannels < 4 ? 1 : 3) || spec.nchannels < 2) return Alpha::none;
   if (spec.get_int_attribute("oiio:UnassociatedAlpha") != 0) return Alpha::straight;
   // These store straight alpha, and OpenImageIO hands it over as it is without saying so.
-  for (const char* name : {"png", "bmp", "dpx", "gif", "sgi", "ico", "dds", "targa", "jpeg2000"}) {
+  for (const char* name : {"png", "bmp", "dpx", "sgi", "ico", "dds", "targa", "jpeg2000"}) {
     if (format == name) return Alpha::straight;
   }
   return Alpha::premultiplied;
@@ -177,7 +178,7 @@ class GeneralDecoder final : public Decoder {
       orientation = stated;
   }
 
-  Picture read(HostPool& pool, bool /*may_stay_encoded*/) override {
+  Picture read(HostPool& pool) override {
     Picture picture = allocate_picture(format, pool);
     watched_.fell_short = false;  // The header is read in blocks that may pass the end.
     const bool done = input_.file->read_image(0, 0, 0, format.shape.channels, library_type(format.type),

@@ -123,7 +123,7 @@ std::string compression_for(const Outgoing& outgoing) {
   if (options.compression == Compression::none) return "none";
   if (format == "openexr") return options.compression == Compression::small ? "zip:9" : "zip:2";
   if (format == "tiff") return options.compression == Compression::small ? "zip:9" : "zip:1";
-  return format == "targa" || format == "iff" || format == "rla" ? "rle" : "none";
+  return format == "targa" || format == "rla" ? "rle" : "none";
 }
 
 OIIO::ImageSpec spec_for(const Outgoing& outgoing) {
@@ -148,6 +148,11 @@ OIIO::ImageSpec spec_for(const Outgoing& outgoing) {
   }
   if (image.alpha == Alpha::straight) spec.attribute("oiio:UnassociatedAlpha", 1);
   spec.attribute("compression", compression_for(outgoing));
+  // FITS would record both as header cards.
+  if (outgoing.format.name == "fits") {
+    spec.erase_attribute("compression");
+    if (spec.get_string_attribute("DateTime").empty()) spec.erase_attribute("DateTime");
+  }
   if (outgoing.format.name == "dpx" && image.type == PixelType::uint16 &&
       (metadata.bits_per_sample == 10 || metadata.bits_per_sample == 12)) {
     spec.attribute("oiio:BitsPerSample", metadata.bits_per_sample);
@@ -181,13 +186,13 @@ Bytes encode_in_memory(const Outgoing& outgoing, const OIIO::ImageSpec& spec, co
   return std::move(file.bytes());
 }
 
-// For a writer that insists on opening the file itself, and may not notice a full disk.
+// The writers of the rarer formats may not notice a full disk, and have faults of their own.
 void check_by_reading(const std::filesystem::path& path, const Outgoing& outgoing) {
   bool is_whole = false;
   try {
     const InputFile file(path);
     Picture written =
-        open_general(file, outgoing.format.name, {.max_pixels = UINT64_MAX})->read(outgoing.pool, false);
+        open_general(file, outgoing.format.name, {.max_pixels = UINT64_MAX})->read(outgoing.pool);
     const ImageFormat& wanted = outgoing.picture.format;
     // Some readers always give alpha.
     if (written.format.shape == Shape{wanted.shape.width, wanted.shape.height, wanted.shape.channels + 1} &&
@@ -201,7 +206,8 @@ void check_by_reading(const std::filesystem::path& path, const Outgoing& outgoin
   }
   if (!is_whole)
     throw IoError(
-        fmt::format("cannot write: the {} file does not read back as it was written; is the disk full?",
+        fmt::format("cannot write: the {} file does not read back as it was written, "
+                    "because the disk is full or OpenImageIO is at fault",
                     outgoing.format.title));
 }
 
@@ -214,8 +220,13 @@ void write_general(OutputFile& file, const Outgoing& outgoing) {
     file.append(encode_in_memory(outgoing, spec, outgoing.picture.bytes.data()));
   } else {
     encode(*output, file.path().string(), spec, outgoing.picture.bytes.data());
-    check_by_reading(file.path(), outgoing);
   }
+  // The RLA writer stamps the time whatever it is told.
+  constexpr std::size_t kRlaDateOffset = 528;
+  if (outgoing.format.name == "rla") file.write_at(kRlaDateOffset, Bytes(20));
+  const bool is_trusted =
+      outgoing.format.name == "openexr" || !outgoing.options.fast_lanes || outgoing.format.name == "dpx";
+  if (!is_trusted) check_by_reading(file.path(), outgoing);
 }
 
 Bytes one_pixel_file(const Outgoing& outgoing) {

@@ -31,8 +31,8 @@ struct ReadOptions {
   bool finite_only = false;
   // A stage changes the geometry, so the picture is first cut or padded to its display window.
   bool display_window_only = false;
-  // The backend decodes JPEG, so read() may give it a file that suits it in place of pixels.
-  bool accepts_jpeg = false;
+  // What the backend decodes itself, and read() may therefore give in place of pixels.
+  std::vector<Encoding> accepted;
   bool fast_lanes = true;  // Off, OpenImageIO decodes the pixels: what the tests hold the lanes to.
 };
 

@@ -99,22 +99,22 @@ class JpegDecoder final : public Decoder {
     orientation = exif_orientation(metadata.exif);
   }
 
-  Picture read(HostPool& pool, bool may_stay_encoded) override {
+  std::optional<Picture> read_encoded(HostPool& pool, Encoding encoding) override {
+    if (encoding != Encoding::jpeg || !suits_device(format.shape)) return std::nullopt;
     HostBuffer bytes = file_.read_all(pool);
-    if (may_stay_encoded && suits_device(format.shape)) {
-      const auto headers = read_jpeg_headers(view_of(bytes));
-      // The size is checked again because the file may have changed since it was opened.
-      if (headers &&
-          Shape{headers->width, headers->height, static_cast<int>(headers->components.size())} ==
-              format.shape &&
-          is_sound_baseline_jpeg(view_of(bytes), *headers)) {
-        return {format, Encoding::jpeg, std::move(bytes)};
-      }
-    }
+    const auto headers = read_jpeg_headers(view_of(bytes));
+    if (!headers || !is_sound_baseline_jpeg(view_of(bytes), *headers)) return std::nullopt;
+    // The file may have changed since it was opened.
+    if (Shape{headers->width, headers->height, static_cast<int>(headers->components.size())} != format.shape)
+      return std::nullopt;
+    return Picture{format, encoding, std::move(bytes)};
+  }
+
+  Picture read(HostPool& pool) override {
     // On either route, since OpenImageIO does not notice damage.
-    Picture picture = decode_jpeg(view_of(bytes), format, pool, warnings);
+    Picture picture = decode_jpeg(view_of(file_.read_all(pool)), format, pool, warnings);
     if (options_.fast_lanes) return picture;
-    return open_general(file_, "jpeg", options_)->read(pool, false);
+    return open_general(file_, "jpeg", options_)->read(pool);
   }
 
  private:

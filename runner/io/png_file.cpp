@@ -70,10 +70,10 @@ class PngDecoder final : public Decoder {
     }
   }
 
-  Picture read(HostPool& pool, bool /*may_stay_encoded*/) override {
+  Picture read(HostPool& pool) override {
     // On either route, since libpng is never asked to read as far as the last checksums.
     HostBuffer stream = gather_stream(pool);
-    if (general_) return general_->read(pool, false);
+    if (general_) return general_->read(pool);
 
     Picture picture = {format, Encoding::pixels, pool.allocate(kUnfilterLead + filtered_bytes(format))};
     std::uint8_t* filtered = data_of(picture.bytes) + kUnfilterLead;

@@ -13,30 +13,64 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n\v\f";
 
-// Takes the next number off `text`, with the spaces and comments before it and the one space after.
-template <typename T>
-T take_number(std::string_view& text) {
+void skip_spaces_and_comments(std::string_view& text) {
   const auto skip_to = [&text](std::size_t at) { text.remove_prefix(std::min(at, text.size())); };
   for (skip_to(text.find_first_not_of(kSpaces)); text.starts_with('#');
        skip_to(text.find_first_not_of(kSpaces))) {
     skip_to(text.find_first_of("\r\n"));
   }
+}
+
+// Takes the one space after the number too. Without it, the number may have lost its last digits.
+template <typename T>
+T take_number(std::string_view& text) {
+  skip_spaces_and_comments(text);
   T value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  skip_to(end - text.data());
+  text.remove_prefix(end - text.data());
   if (text.empty()) throw_cut_off();
   if (error != std::errc() || kSpaces.find(text.front()) == std::string_view::npos) {
-    throw IoError("damaged PNM header: a number was expected");
+    throw IoError("damaged PNM: a number was expected");
   }
-  skip_to(1);
+  text.remove_prefix(1);
   return value;
 }
 
-// A picture in text may have lost the last digit of its last number.
-void check_text_is_whole(const InputFile& file, char kind) {
-  const Bytes last = file.read_some(file.size() - 1, 1);
-  if (kind != '1' && kSpaces.find(text_of(last)) == std::string_view::npos) throw_cut_off();
+// Bits need no spaces between them, and 1 is black.
+std::uint32_t take_bit(std::string_view& text) {
+  skip_spaces_and_comments(text);
+  if (text.empty()) throw_cut_off();
+  const char digit = text.front();
+  if (digit != '0' && digit != '1') throw IoError("damaged PNM: a 0 or a 1 was expected");
+  text.remove_prefix(1);
+  return digit == '0' ? 255 : 0;
 }
+
+class TextDecoder final : public Decoder {
+ public:
+  TextDecoder(const InputFile& file, std::size_t offset, const ImageFormat& stored, bool holds_bits)
+      : file_(file), offset_(offset), holds_bits_(holds_bits) {
+    format = stored;
+  }
+
+  Picture read(HostPool& pool) override {
+    const HostBuffer file = file_.read_all(pool);
+    std::string_view text = text_of(view_of(file)).substr(offset_);
+    Picture picture = allocate_picture(format, pool);
+    const int sample = size_of(format.type);
+    const auto largest = static_cast<std::uint32_t>(white_of(format.type));
+    for (std::size_t at = 0; at < format.bytes(); at += sample) {
+      const std::uint32_t value = holds_bits_ ? take_bit(text) : take_number<std::uint32_t>(text);
+      store_number(data_of(picture.bytes) + at, sample, ByteOrder::little, std::min(value, largest));
+    }
+    return picture;
+  }
+
+ private:
+  const InputFile& file_;
+  std::size_t offset_;
+  bool holds_bits_;
+};
 
 // Stretches samples whose white is not the largest number of their type.
 class StretchingDecoder final : public Decoder {
@@ -46,8 +80,8 @@ class StretchingDecoder final : public Decoder {
     format = stored_->format;
   }
 
-  Picture read(HostPool& pool, bool /*may_stay_encoded*/) override {
-    Picture picture = stored_->read(pool, false);
+  Picture read(HostPool& pool) override {
+    Picture picture = stored_->read(pool);
     if (format.type == PixelType::uint8) stretch<std::uint8_t>(picture);
     if (format.type == PixelType::uint16) stretch<std::uint16_t>(picture);
     return picture;
@@ -90,27 +124,32 @@ std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& opti
   const auto height = take_number<std::int64_t>(text);
   check_size(width, height, options);
   check_plausible(width, height, file, 8);
-  if (kind <= '3') check_text_is_whole(file, kind);
-  if (kind <= '4') return open_general(file, "pnm", options);
+  if (kind == '4') return open_general(file, "pnm", options);
 
-  const auto white = take_number<double>(text);  // For floats, only its sign counts: it gives the byte order.
+  // For floats only its sign counts: it gives the byte order.
+  const double white = kind == '1' ? 255 : take_number<double>(text);
+  if (!is_float && !(white >= 1 && white <= 65535)) throw IoError("damaged PNM: its white is out of range");
+  const int channels = kind == '3' || kind == '6' || kind == 'F' ? 3 : 1;
   const PixelType integer_type = white > 255 ? PixelType::uint16 : PixelType::uint8;
-  const ImageFormat format = {
-      {static_cast<int>(width), static_cast<int>(height), kind == '6' || kind == 'F' ? 3 : 1},
-      is_float ? PixelType::float32 : integer_type};
+  const ImageFormat format = {{static_cast<int>(width), static_cast<int>(height), channels},
+                              is_float ? PixelType::float32 : integer_type};
   const RowLayout layout = {.offset = head.size() - text.size(),
                             .stride = format.row_bytes(),
                             .order = white < 0 ? ByteOrder::little : ByteOrder::big,
                             .bottom_up = is_float};
-  auto lane = std::make_unique<RawDecoder>(file, layout, format);
-  if (format_by_signature(file.read_some(layout.end(format.shape.height), 2)) == "pnm") throw_animated();
-  if (is_float) return lane;
-  if (!(white >= 1 && white <= 65535)) throw IoError("damaged PNM header: its white is out of range");
-  if (white != white_of(format.type))
-    return std::make_unique<StretchingDecoder>(std::move(lane), static_cast<std::uint32_t>(white));
-  // OpenImageIO 2.5 misreads 16-bit samples, and its releases disagree on which way up floats are.
-  if (options.fast_lanes || format.type != PixelType::uint8) return lane;
-  return open_general(file, "pnm", options);
+  std::unique_ptr<Decoder> decoder;
+  if (kind <= '3') {
+    decoder = std::make_unique<TextDecoder>(file, layout.offset, format, kind == '1');
+  } else {
+    decoder = std::make_unique<RawDecoder>(file, layout, format);
+    if (format_by_signature(file.read_some(layout.end(format.shape.height), 2)) == "pnm") throw_animated();
+  }
+  // OpenImageIO 2.5 misreads 16-bit samples and some text, and its releases disagree on which way up floats
+  // are.
+  if (!options.fast_lanes && !is_float && kind >= '5' && white == 255)
+    return open_general(file, "pnm", options);
+  if (is_float || white == white_of(format.type)) return decoder;
+  return std::make_unique<StretchingDecoder>(std::move(decoder), static_cast<std::uint32_t>(white));
 }
 
 void write_pnm(OutputFile& file, const Outgoing& outgoing) {

@@ -97,7 +97,15 @@ RawDecoder::RawDecoder(const InputFile& file, const RowLayout& layout, const Ima
   check_rows_fit(file, layout, stored.shape.height);
 }
 
-Picture RawDecoder::read(HostPool& pool, bool /*may_stay_encoded*/) {
+std::optional<Picture> RawDecoder::read_encoded(HostPool& pool, Encoding encoding) {
+  if (encoding != Encoding::bmp_rows || layout_.coding != RowCoding::blue_first || !layout_.bottom_up)
+    return std::nullopt;
+  Picture rows = {format, encoding, pool.allocate(layout_.stride * format.shape.height)};
+  file_.read(layout_.offset, rows.bytes.data(), rows.bytes.size());
+  return rows;
+}
+
+Picture RawDecoder::read(HostPool& pool) {
   Picture picture = allocate_picture(format, pool);
   read_rows(file_, layout_, format, data_of(picture.bytes));
   return picture;

@@ -33,7 +33,8 @@ class RawDecoder final : public Decoder {
  public:
   RawDecoder(const InputFile& file, const RowLayout& layout, const ImageFormat& stored);
 
-  Picture read(HostPool& pool, bool may_stay_encoded) override;
+  Picture read(HostPool& pool) override;
+  std::optional<Picture> read_encoded(HostPool& pool, Encoding encoding) override;
 
  private:
   const InputFile& file_;

@@ -25,9 +25,9 @@ std::string_view identify(const InputFile& file) {
 
 std::unique_ptr<Decoder> open_decoder(const InputFile& file, const ReadOptions& options) {
   using Opener = std::unique_ptr<Decoder> (*)(const InputFile&, const ReadOptions&);
-  static const std::map<std::string_view, Opener> lanes = {{"bmp", open_bmp},   {"dpx", open_dpx},
-                                                           {"jpeg", open_jpeg}, {"png", open_png},
-                                                           {"pnm", open_pnm},   {"tiff", open_tiff}};
+  static const std::map<std::string_view, Opener> lanes = {
+      {"bmp", open_bmp}, {"dpx", open_dpx},   {"jpeg", open_jpeg}, {"png", open_png},
+      {"pnm", open_pnm}, {"tiff", open_tiff}, {"webp", open_webp}};
   const std::string_view name = identify(file);
   const auto lane = lanes.find(name);
   auto decoder = lane == lanes.end() ? open_general(file, name, options) : lane->second(file, options);
@@ -67,7 +67,7 @@ class FileReader final : public ImageReader {
 
   Picture read(HostPool& pool, Warnings& warnings) override {
     const int orientation = decoder_->orientation;
-    Picture picture = decoder_->read(pool, options_.accepts_jpeg && orientation == 1);
+    Picture picture = decode(pool);
     *metadata_ = decoder_->metadata;
     warnings.insert(warnings.end(), decoder_->warnings.begin(), decoder_->warnings.end());
     if (cut_) picture = cut_window(picture, *cut_, pool);
@@ -77,6 +77,14 @@ class FileReader final : public ImageReader {
   }
 
  private:
+  Picture decode(HostPool& pool) {
+    for (const Encoding encoding : options_.accepted) {
+      if (decoder_->orientation != 1) break;
+      if (auto encoded = decoder_->read_encoded(pool, encoding)) return std::move(*encoded);
+    }
+    return decoder_->read(pool);
+  }
+
   ReadOptions options_;
   InputFile file_;
   std::unique_ptr<Decoder> decoder_;

@@ -51,6 +51,10 @@ class TiffDecoder final : public Decoder {
     }
     general_ = open_general(file, "tiff", options);
     format = general_->format;
+    // OpenImageIO makes noise of them.
+    if (format.type == PixelType::float64 && directory.find(TiffTag::tile_width) != nullptr) {
+      throw IoError("holds 64-bit samples in tiles, which is not supported; save it in strips");
+    }
     orientation = general_->orientation;
     warnings = general_->warnings;
     metadata = general_->metadata;
@@ -69,7 +73,7 @@ class TiffDecoder final : public Decoder {
     }
   }
 
-  Picture read(HostPool& pool, bool /*may_stay_encoded*/) override {
+  Picture read(HostPool& pool) override {
     if (is_covered_) {
       Picture picture = allocate_picture(format, pool);
       bool is_regular = true;
@@ -78,7 +82,7 @@ class TiffDecoder final : public Decoder {
       }
       if (is_regular) return picture;
     }
-    return general_->read(pool, false);
+    return general_->read(pool);
   }
 
  private:

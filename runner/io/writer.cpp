@@ -14,9 +14,9 @@ namespace {
 using Writer = void (*)(OutputFile&, const Outgoing&);
 
 Writer writer_for(const FileFormat& format, const WriteOptions& options) {
-  static const std::map<std::string_view, Writer> lanes = {{"bmp", write_bmp},   {"dpx", write_dpx},
-                                                           {"jpeg", write_jpeg}, {"png", write_png},
-                                                           {"pnm", write_pnm},   {"tiff", write_tiff}};
+  static const std::map<std::string_view, Writer> lanes = {
+      {"bmp", write_bmp}, {"dpx", write_dpx},   {"jpeg", write_jpeg}, {"png", write_png},
+      {"pnm", write_pnm}, {"tiff", write_tiff}, {"webp", write_webp}};
   const auto found = lanes.find(format.name);
   return options.fast_lanes && found != lanes.end() ? found->second : write_general;
 }
@@ -32,10 +32,11 @@ const FileFormat& format_for(const WriteOptions& options) {
 EncodeRequest encode_request(const ImageFormat& stored, const Metadata* metadata,
                              const WriteOptions& options) {
   const FileFormat& format = format_for(options);
-  const bool needs_pixels = !options.fast_lanes || options.compression != Compression::fast ||
-                            window_to_cut(metadata, format, options) ||
+  const bool needs_pixels = !options.fast_lanes || window_to_cut(metadata, format, options) ||
                             channels_in_file(format, stored) != stored;
   if (needs_pixels) return {};
+  if (format.name == "bmp" && stored.shape.channels >= 3) return {Encoding::bmp_rows};
+  if (options.compression != Compression::fast) return {};
   if (format.name == "jpeg" && device_should_encode_jpeg(stored))
     return {Encoding::jpeg, jpeg_settings(metadata, options)};
   // The device makes one chunk, of the bytes that the CPU would make.

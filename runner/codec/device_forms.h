@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runner/backend/picture.h"
+
+namespace pipeline {
+
+// From one row to the next in Encoding::bmp_rows.
+PIPELINE_HD std::size_t bmp_stride(const ImageFormat& format) { return (format.row_bytes() + 3) / 4 * 4; }
+
+// For an input that was left for a device to decode, when the host must do so after all.
+void decode_on_host(Picture& picture, HostPool& pool);
+
+}  // namespace pipeline

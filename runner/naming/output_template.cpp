@@ -80,8 +80,9 @@ std::string OutputTemplate::expand(std::string_view name, Frame frame) const {
         break;
       case Field::literal:
         // An empty {dir} leaves no slash behind, which at the start would mean the root.
-        const bool spare_slash = piece.literal.starts_with('/') && (path.empty() || path.ends_with('/'));
-        path.append(piece.literal, spare_slash ? 1 : 0);
+        for (const char c : piece.literal) {
+          if (c != '/' || (!path.empty() && !path.ends_with('/'))) path += c;
+        }
         break;
     }
   }

@@ -71,6 +71,7 @@ TEST_CASE("output templates") {
   const auto expand = [](const char* text, const char* name) { return OutputTemplate(text).expand(name, 7); };
   CHECK(expand("{dir}/{stem}_x.{ext}", "a/b/c.d.JPG") == "a/b/c.d_x.JPG");
   CHECK(expand("{dir}/{name}", "c.png") == "c.png");
+  CHECK(expand("{dir}//{name}", "c.png") == "c.png");
   CHECK(expand("{frame}_{frame:04}_%03d_##.png", "c.png") == "7_0007_007_07.png");
   CHECK(expand("{dir}/take #2/{{{stem}}}@2x 50%.png", "{ext}####.png") == "take #2/{{ext}####}@2x 50%.png");
   for (const char* bad :

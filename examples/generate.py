@@ -19,7 +19,9 @@ NOISE = 18 / 255
 def ridge(x: Field, seed: int, roughness: float) -> Field:
     """A skyline: waves that grow shorter and lower."""
     phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, 7)
-    waves = [roughness**k * (1 - 2 * np.abs(np.sin(2.1**k * 2.2 * x + phase))) for k, phase in enumerate(phases)]
+    waves = [
+        roughness**k * (1 - 2 * np.abs(np.sin(2.1**k * 2.2 * x + phase))) for k, phase in enumerate(phases)
+    ]
     return np.asarray(np.sum(waves, axis=0))
 
 
@@ -45,10 +47,16 @@ def above_water(x: Field, y: Field, time: float) -> Field:
         paint(picture, y > top, (1 - mist) * colour + mist * np.array([0.8, 0.6, 0.6]))
 
     across, down = (x - 0.4 - 0.02 * time) / 0.095, (y - 0.19 + 0.008 * time) / 0.105
-    outline = np.where(down < 0.5, np.sqrt(np.clip(1 - down**2, 1e-9, 1)), np.maximum(0.866 - 0.8 * (down - 0.5), 1e-9))
+    outline = np.where(
+        down < 0.5, np.sqrt(np.clip(1 - down**2, 1e-9, 1)), np.maximum(0.866 - 0.8 * (down - 0.5), 1e-9)
+    )
     gores = np.floor(np.arcsin(np.clip(across / outline, -1, 1)) * 2.87 + 0.5) % 2
     cloth = np.where(gores[..., None] == 0, [0.85, 0.2, 0.2], [0.96, 0.88, 0.72])
-    paint(picture, (np.abs(across) < outline) & (np.abs(down - 0.15) < 1.15), cloth * (0.82 + 0.18 * np.clip(across, -1, 1))[..., None])
+    paint(
+        picture,
+        (np.abs(across) < outline) & (np.abs(down - 0.15) < 1.15),
+        cloth * (0.82 + 0.18 * np.clip(across, -1, 1))[..., None],
+    )
     paint(picture, (np.abs(np.abs(across) - 0.15) < 0.02) & (np.abs(down - 1.4) < 0.12), [0.2, 0.14, 0.16])
     paint(picture, (np.abs(across) < 0.17) & (np.abs(down - 1.62) < 0.11), [0.28, 0.17, 0.14])
     return picture
@@ -65,9 +73,15 @@ def scene(time: float = 0) -> Field:
 
     for trunk, top in [(0.05, 0.42), (0.15, 0.56), (0.25, 0.7), (1.45, 0.62), (1.55, 0.48)]:
         below = y - top
-        paint(picture, np.abs(x + 0.01 * time - trunk) < below * (0.11 + 0.09 * (below * 24 % 1)), [0.06, 0.12, 0.14])
+        paint(
+            picture,
+            np.abs(x + 0.01 * time - trunk) < below * (0.11 + 0.09 * (below * 24 % 1)),
+            [0.06, 0.12, 0.14],
+        )
     paint(picture, y > 1.06 - 0.2 * (x - 0.85) ** 2, [0.06, 0.12, 0.14])
-    return np.asarray(ndimage.uniform_filter(picture, (OVERSAMPLING, OVERSAMPLING, 1))[1::OVERSAMPLING, 1::OVERSAMPLING])
+    return np.asarray(
+        ndimage.uniform_filter(picture, (OVERSAMPLING, OVERSAMPLING, 1))[1::OVERSAMPLING, 1::OVERSAMPLING]
+    )
 
 
 def to_image(picture: Field) -> Image.Image:
@@ -90,7 +104,9 @@ def main() -> None:
     random = np.random.default_rng(1)
     for frame in range(1, FRAMES + 1):
         clean = scene(frame - 1)
-        to_image(clean + random.normal(0, NOISE, clean.shape)).save(HERE / f"noisy/lake.{frame:04}.png", optimize=True)
+        to_image(clean + random.normal(0, NOISE, clean.shape)).save(
+            HERE / f"noisy/lake.{frame:04}.png", optimize=True
+        )
         to_image(clean).reduce(2).save(HERE / f"frames/{frame}.bmp")
     to_image(scene()).save(HERE / "lake.png", optimize=True)
     (HERE / "looks/warm.cube").write_text(warm_look())

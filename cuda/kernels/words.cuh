@@ -71,8 +71,15 @@ template <typename T>
 using Word =
     std::conditional_t<sizeof(T) == 1, std::uint32_t, std::conditional_t<sizeof(T) == 2, uint2, float4>>;
 
-// An integer placed in bits 0 to 23 is a tiny float in proportion to it, so one permutation and one product
-// take it out of its word, convert it and scale it.
+// An integer placed in bits 0 to 23 is a tiny float in proportion to it, so one permutation takes it out of
+// its word and converts it. These are the floats that stand for 1.
+constexpr double kTinyByte = 0x1p-133;
+constexpr double kTinyShort = 0x1p-141;
+
+__device__ __forceinline__ float tiny_byte(std::uint32_t word, int i) {
+  return __uint_as_float(__byte_perm(word, 0, 0x4044 + 0x100 * i));
+}
+
 template <typename T>
 __device__ __forceinline__ float unpack(const Word<T>& word, int i) {
   if constexpr (std::is_same_v<T, float>) {
@@ -80,9 +87,10 @@ __device__ __forceinline__ float unpack(const Word<T>& word, int i) {
   } else if constexpr (std::is_same_v<T, Half>) {
     return __half2float(__ushort_as_half((i < 2 ? word.x : word.y) >> (i % 2 * 16)));
   } else {
-    constexpr auto kScale = static_cast<float>((1.0F / kWhite<T>)*(sizeof(T) == 1 ? 0x1p133 : 0x1p141));
+    constexpr auto kScale =
+        static_cast<float>((1.0F / kWhite<T>) / (sizeof(T) == 1 ? kTinyByte : kTinyShort));
     if constexpr (sizeof(T) == 1) {
-      return __uint_as_float(__byte_perm(word, 0, 0x4044 + 0x100 * i)) * kScale;
+      return tiny_byte(word, i) * kScale;
     } else {
       return __uint_as_float(__byte_perm(i < 2 ? word.x : word.y, 0, i % 2 == 0 ? 0x4104 : 0x4324)) * kScale;
     }

@@ -19,6 +19,8 @@ RowRange rows_behind(RowRange wanted, Border border, int height) {
   return {first, std::clamp(last, 0, height - 1) - first + 1};
 }
 
+int Window::reach() const { return std::max({x.before, x.after(), y.before, y.after()}); }
+
 Window Window::padded(int reach_x, int reach_y) const {
   return {{2 * reach_x + 1, reach_x - x.before - left(0)},
           {2 * reach_y + 1, reach_y - y.before - top(0)},

@@ -46,6 +46,9 @@ struct Window {
            (column >= 0 && column < input.width && row >= 0 && row < input.height);
   }
 
+  // The farthest that it extends from its pixel.
+  int reach() const;
+
   // A larger window that is centred on the same pixels, for a kernel of a fixed size to load.
   Window padded(int reach_x, int reach_y) const;
 

@@ -21,7 +21,8 @@ class NoiseEstimate final : public Operation {
   void run_plain(const Operands& operands, CpuContext& /*context*/) const override {
     std::vector<std::uint32_t> histogram(NoiseKernel::kBins);
     for (int index = 0; index < kernel_.across * kernel_.down; ++index) {
-      kernel_.sample(operands.sources[0], index, [&](std::uint32_t bin) { ++histogram[bin]; });
+      kernel_.sample(operands.sources[0], index,
+                     [&](std::uint32_t bin, std::uint32_t votes) { histogram[bin] += votes; });
     }
     store_pixel(operands.sink, 0, 0, 0, {{NoiseKernel::deviation(histogram.data())}});
   }

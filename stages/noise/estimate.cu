@@ -10,7 +10,8 @@ __global__ void count_responses(const __grid_constant__ Source source, NoiseKern
                                 std::uint32_t* histogram) {
   const auto index = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
   if (index < kernel.across * kernel.down)
-    kernel.sample(source, index, [&](std::uint32_t bin) { atomicAdd(histogram + bin, 1); });
+    kernel.sample(source, index,
+                  [&](std::uint32_t bin, std::uint32_t votes) { atomicAdd(histogram + bin, votes); });
 }
 
 __global__ void find_deviation(const std::uint32_t* histogram, const __grid_constant__ Sink sink) {

@@ -21,23 +21,29 @@ struct NoiseKernel {
   int down = 0;
   int colours = 0;
 
-  // Calls count(bin) for each colour channel of one window.
+  // Calls count(bin, votes) for each colour channel of one window.
   template <typename Count>
   PIPELINE_HD void sample(const Source& source, int index, const Count& count) const {
     for (int group = 0; group < group_count(colours); ++group) {
       Pixel first;
       Pixel response;
       bool varies[kGroup] = {};
+      bool is_clipped[kGroup] = {};
       for (int i = 0; i < 9; ++i) {
         const Pixel pixel =
             load_pixel(source, {}, index % across * step + i % 3, index / across * step + i / 3, group);
         if (i == 0) first = pixel;
         response.add(pixel, (i % 3 == 1 ? -2.0F : 1.0F) * (i / 3 == 1 ? -2.0F : 1.0F));
-        for (int c = 0; c < kGroup; ++c) varies[c] = varies[c] || pixel[c] != first[c];
+        for (int c = 0; c < kGroup; ++c) {
+          varies[c] = varies[c] || pixel[c] != first[c];
+          is_clipped[c] = is_clipped[c] || pixel[c] == 0 || pixel[c] == 1;
+        }
       }
       for (int c = 0; c < kGroup; ++c) {
-        if (group * kGroup + c < colours)
-          count(varies[c] ? same_bits<std::uint32_t>(magnitude(response[c])) >> kBinShift : kFlat);
+        if (group * kGroup + c >= colours) continue;
+        // Clipping hides noise, so such a window decides only where there are few others.
+        count(varies[c] ? same_bits<std::uint32_t>(magnitude(response[c])) >> kBinShift : kFlat,
+              varies[c] && is_clipped[c] ? 1 : 4);
       }
     }
   }

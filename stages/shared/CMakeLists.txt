@@ -1,6 +1,6 @@
 pipeline_library(shared_operations
   SOURCES column_filter.cpp separable.cpp sharpen.cpp shift.cpp
-  CUDA_SOURCES column_filter.cu separable.cu sharpen.cu shift.cu
+  CUDA_SOURCES column_filter.cu separable.cu sharpen.cu shift.cu small_convolution.cu
   PUBLIC pipeline_cpu_kernels)
 pipeline_simd_sources(pipeline_shared_operations column_filter.simd.cpp separable.simd.cpp)
 if(PIPELINE_WITH_CUDA)

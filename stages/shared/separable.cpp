@@ -15,10 +15,7 @@ float total_of(const std::vector<float>& weights) {
 
 }  // namespace
 
-bool fits_one_pass(const Window& window) {
-  return std::max({window.x.before, window.x.after(), window.y.before, window.y.after()}) <=
-         SeparableKernel::kMaxReach;
-}
+bool fits_one_pass(const Window& window) { return window.reach() <= SeparableKernel::kMaxReach; }
 
 void lower_separable(Lowering& lowering, const SeparableFilter& filter,
                      const std::optional<Sharpening>& sharpening) {

@@ -3,6 +3,7 @@
 
 #include "cuda/kernels/stencil.cuh"
 #include "stages/shared/separable_kernel.h"
+#include "stages/shared/small_convolution.cuh"
 
 namespace pipeline {
 namespace {
@@ -202,8 +203,10 @@ struct SeparableTile {
 template <>
 void cuda_kernel(const Operands& operands, CudaContext& context, const SeparableKernel& kernel) {
   const Window& window = kernel.window;
-  const int needed = std::max({1, window.x.before, window.x.after(), window.y.before, window.y.after()});
+  const int needed = std::max(1, window.reach());
   SeparableTile tile{kernel, needed <= 2 ? needed : round_up(needed, 4)};
+  const auto weight = [&](int i, int j) { return kernel.row[i] * kernel.column[j]; };
+  if (!tile.needs_original() && try_small_convolution(operands, context, window, weight)) return;
   std::copy_n(kernel.row, window.x.size, tile.row + tile.reach - window.x.before);
   std::copy_n(kernel.column, window.y.size, tile.column + tile.reach - window.y.before);
 

@@ -26,7 +26,11 @@ class Work:
 
 
 def box(side: int) -> Work:
-    return Work(f"box {side}x{side}", f"box size={side}", lambda a, out: cv2.blur(a, (side, side), out, borderType=EDGE))
+    return Work(
+        f"box {side}x{side}",
+        f"box size={side}",
+        lambda a, out: cv2.blur(a, (side, side), out, borderType=EDGE),
+    )
 
 
 def median(side: int) -> Work:
@@ -39,15 +43,30 @@ def bilateral(picture: Any, out: Any) -> object:
 
 
 WORK = [
-    Work("gaussian 17 taps", "gaussian sigma=8 radius=8", lambda a, out: cv2.GaussianBlur(a, (17, 17), 8, out, borderType=EDGE)),
+    Work(
+        "gaussian 17 taps",
+        "gaussian sigma=8 radius=8",
+        lambda a, out: cv2.GaussianBlur(a, (17, 17), 8, out, borderType=EDGE),
+    ),
     box(5),
     box(31),
     box(301),
     median(3),
     median(5),
     Work("bilateral radius 4", "bilateral sigma=2 range=0.2 radius=4", bilateral),
-    Work("lanczos to half", "resize scale=0.5", lambda a, out: cv2.resize(a, out.shape[1::-1], out, interpolation=cv2.INTER_LANCZOS4), shrink=2),
-    Work("nlm 7/21, 1080p", "nlm noise=0.1 patch=7 search=21", lambda a, out: cv2.fastNlMeansDenoisingColored(a, out, 10, 10, 7, 21), size=(1920, 1080), types=("uint8",)),
+    Work(
+        "lanczos to half",
+        "resize scale=0.5",
+        lambda a, out: cv2.resize(a, out.shape[1::-1], out, interpolation=cv2.INTER_LANCZOS4),
+        shrink=2,
+    ),
+    Work(
+        "nlm 7/21, 1080p",
+        "nlm noise=0.1 patch=7 search=21",
+        lambda a, out: cv2.fastNlMeansDenoisingColored(a, out, 10, 10, 7, 21),
+        size=(1920, 1080),
+        types=("uint8",),
+    ),
 ]
 
 
@@ -76,10 +95,19 @@ def main() -> None:
     print("| Work | Pixels | Ours, ms | OpenCV, ms | Times OpenCV's speed |\n|---|---|---|---|---|")
     for work in (each for each in WORK if options.only in each.name):
         for pixel_type in work.types:
-            command = [options.program, str(options.threads), *map(str, work.size), pixel_type, *work.ours.split()]
+            command = [
+                options.program,
+                str(options.threads),
+                *map(str, work.size),
+                pixel_type,
+                *work.ours.split(),
+            ]
             ours = float(subprocess.check_output(command))
             theirs = opencv_milliseconds(work, pixel_type)
-            print(f"| {work.name} | {pixel_type} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.1f} |", flush=True)
+            print(
+                f"| {work.name} | {pixel_type} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.1f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

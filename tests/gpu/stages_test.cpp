@@ -65,6 +65,25 @@ TEST_CASE("bands give the very pixels of an undivided run", "[bands]") {
   });
 }
 
+TEST_CASE("small windows on 8-bit rows of whole words agree with the CPU", "[sanitizer]") {
+  const auto gpu = gpu_or_skip();
+  const auto banded = gpu_or_skip(std::size_t{160} * 528 * 3);
+  const auto cpu = make_cpu_backend(pool());
+  for (const StageCase& each : stage_cases()) {
+    const std::string& name = each.stage.name;
+    if ((name != "convolve" && name != "gaussian" && name != "box") || each.label.ends_with("valid"))
+      continue;
+    for (const Shape& shape : {Shape{8, 1, 1}, Shape{2, 37, 4}, Shape{528, 150, 3}}) {
+      INFO(each.label << ", width " << shape.width);
+      const Picture input = random_picture({shape, PixelType::uint8}, 1);
+      const Picture result = run(*gpu, input, {each.stage}, PixelType::uint8);
+      CHECK(largest_difference(result, run(*cpu, input, {each.stage}, PixelType::uint8)) <=
+            tolerance_for(PixelType::uint8));
+      CHECK(largest_difference(result, run(*banded, input, {each.stage}, PixelType::uint8)) == 0);
+    }
+  }
+}
+
 TEST_CASE("windows too large for shared memory agree with the CPU", "[sanitizer]") {
   const auto gpu = gpu_or_skip();
   const auto cpu = make_cpu_backend(pool());

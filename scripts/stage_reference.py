@@ -1,0 +1,131 @@
+"""Writes docs/stages.md and the pictures of the docs from the program's own registry."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[1]
+CLEAN = ROOT / "examples/lake.png"
+NOISY = ROOT / "examples/noisy/lake.0001.png"
+DENOISERS = {"nlm", "median", "bilateral"}
+DETAIL = (48, 8, 240, 128)
+GAP = 8
+
+INTRODUCTION = """\
+# Stages
+
+<!-- Written by scripts/stage_reference.py from `pipeline stages --json`. Change the stage, not this page. -->
+
+{index}
+
+Every stage runs on CUDA and on the CPU, at every depth and channel count. Each picture shows the input on the left
+and the example's result on the right.
+
+## What all stages share
+
+- A lone value sets the first parameter: `- gaussian: 2`.
+- Lengths are in pixels, in the order x, y. An intensity runs from 0 to 1 in integer pictures of any depth and is as
+  stored in float ones; it may be written `25/255` or `10%`.
+- Stages compute in 32-bit floats, for doubles and 32-bit integers too. Rounding and clipping happen once, on output.
+  `rounding: truncate` forgives 1/1024 of an 8-bit level and 1/32 of a 16-bit one, so that float error cannot turn
+  100 into 99. A float result that overflows is stored as the largest finite value, and one that is undefined as 0.
+- Per-pixel stages change the colour channels: those before alpha, or all of them when there is no alpha. They take
+  premultiplied colours as stored. Values given as `[r, g, b]` make a grey image RGB.
+- Stages that average neighbours weigh them by alpha, so a transparent pixel lends no colour.
+- A window with an even side has its extra pixel on the left or top, as in SciPy.
+
+| `border` | Outside the image |
+|---|---|
+| `clamp` | `a a a \\| a b c d` |
+| `reflect` | `c b a \\| a b c d` |
+| `mirror` | `d c b \\| a b c d` |
+| `wrap` | `b c d \\| a b c d` |
+| `zero` | 0, and transparent where there is alpha |
+| `shrink` | Nothing: the window is cut at the edge and its weights are normalised again. |
+| `valid` | Nothing: only pixels whose whole window is inside are produced, so the image gets smaller. |
+"""
+
+
+def code(value: object) -> str:
+    if isinstance(value, list) and len(value) == 1:
+        return code(value[0])
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+def accepted(parameter: dict[str, Any]) -> str:
+    words = ", ".join(map(code, parameter["words"]))
+    if parameter["kind"] == "choice":
+        return words
+    low, high = parameter["minimum"], parameter["maximum"]
+    # Bounds far beyond any use would only clutter the table.
+    bounds = "" if low is None or low < -1e6 else f" from {low:g}" + (f" to {high:g}" if high < 1e5 else "")
+    return f"{parameter['kind']}{bounds}" + (f", or {words}" if words else "")
+
+
+def section(stage: dict[str, Any]) -> str:
+    rows = ["| Parameter | Takes | Default | Meaning |", "|---|---|---|---|"]
+    for parameter in stage["parameters"]:
+        default = (
+            "required"
+            if parameter["required"]
+            else ""
+            if parameter["default"] is None
+            else code(parameter["default"])
+        )
+        rows.append(f"| `{parameter['name']}` | {accepted(parameter)} | {default} | {parameter['help']} |")
+    name = stage["name"]
+    parts = [
+        f"## {name}",
+        stage["summary"],
+        f"```yaml\n{stage['example']}\n```",
+        f"![Before and after {name}](images/stages/{name}.png)",
+        "\n".join(rows),
+        stage["details"],
+    ]
+    return "\n\n".join(part for part in parts if part) + "\n"
+
+
+def before_and_after(program: Path, before: Image.Image, stage: str) -> Image.Image:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        before.save(folder / "before.png")
+        (folder / "examples").symlink_to(ROOT / "examples")
+        (folder / "config.yaml").write_text(f"input: before.png\noutput: after.png\nstages:\n{stage}\n")
+        subprocess.run(
+            [program, "run", folder / "config.yaml", "--device", "cpu", "-q"],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
+        after = Image.open(folder / "after.png").convert("RGB")
+    pair = Image.new("RGB", (before.width + GAP + after.width, max(before.height, after.height)), "white")
+    pair.paste(before)
+    pair.paste(after, (before.width + GAP, 0))
+    return pair
+
+
+def write_reference(program: Path, docs: Path) -> None:
+    stages = json.loads(subprocess.check_output([program, "stages", "--json"]))["stages"]
+    (docs / "images/stages").mkdir(parents=True, exist_ok=True)
+    index = " ·\n".join(f"[{stage['name']}](#{stage['name']})" for stage in stages)
+    (docs / "stages.md").write_text(
+        "\n".join([INTRODUCTION.format(index=index), *map(section, stages)]), encoding="utf-8"
+    )
+    for stage in stages:
+        before = Image.open(NOISY if stage["name"] in DENOISERS else CLEAN).crop(DETAIL)
+        before_and_after(program, before, stage["example"]).save(
+            docs / f"images/stages/{stage['name']}.png", optimize=True
+        )
+    before_and_after(program, Image.open(NOISY), "- nlm").save(docs / "images/denoised.png", optimize=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=Path, default=ROOT / "build/bin/pipeline")
+    parser.add_argument("--docs", type=Path, default=ROOT / "docs")
+    options = parser.parse_args()
+    write_reference(options.program, options.docs)

@@ -1,0 +1,91 @@
+"""Each config in configs/ against a reference that shares no code with it."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+from skimage import metrics
+
+from support.program import ROOT, load
+from support.stages import windows
+
+LAKE = load(ROOT / "examples/lake.png") / 255
+
+
+@pytest.fixture
+def run(pipeline):
+    """Runs a config in a copy of the project's folders, and returns where it wrote."""
+    for folder in ["configs", "examples"]:
+        shutil.copytree(ROOT / folder, pipeline.folder / folder)
+
+    def run_config(name, *flags):
+        pipeline("run", f"configs/{name}.yaml", *flags)
+        return pipeline.folder / "out"
+
+    return run_config
+
+
+def assert_rounded(path, expected, slack=0.01):
+    assert np.abs(load(path) - 255 * expected.clip(0, 1)).max() <= 0.5 + slack
+
+
+def test_denoise(run):
+    result = load(run("denoise") / "denoised/lake.0001.png") / 255
+    noisy = load(ROOT / "examples/noisy/lake.0001.png") / 255
+    assert metrics.peak_signal_noise_ratio(LAKE, result) > metrics.peak_signal_noise_ratio(LAKE, noisy) + 10
+
+
+def test_blur(run):
+    assert_rounded(
+        run("blur") / "blurred/lake.png",
+        ndimage.gaussian_filter(LAKE, 8, radius=8, axes=(0, 1), mode="constant"),
+    )
+
+
+def test_box_frames(run):
+    out = run("box-frames") / "box-frames"
+    for frame in [1, 2, 3]:
+        seen = windows(load(ROOT / f"examples/frames/{frame}.bmp"), 5, 5, "shrink", before=(0, 0))
+        np.testing.assert_array_equal(
+            load(out / f"{frame}.bmp"), np.nansum(seen, (3, 4)) // (~np.isnan(seen)).sum((3, 4))
+        )
+
+
+def test_sharpen(run):
+    detail = LAKE - ndimage.gaussian_filter(LAKE, (1.2, 1.2, 0), mode="nearest")
+    assert_rounded(run("sharpen") / "sharpened/lake.png", LAKE + 0.8 * detail)
+    assert_rounded(run("sharpen", "--set", "amount=2") / "sharpened/lake.png", LAKE + 2 * detail)
+
+
+def test_edges(run):
+    smooth = ndimage.gaussian_filter(LAKE @ [0.2126, 0.7152, 0.0722], 0.8, mode="nearest")
+    length = np.hypot(*(ndimage.sobel(smooth, axis, mode="nearest") for axis in (0, 1)))
+    assert_rounded(run("edges") / "edges/lake.png", 1 - 2 * length)
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-fuse"]])
+def test_grade(run, flags):
+    linear = np.where(LAKE < 0.04045, LAKE / 12.92, ((LAKE + 0.055) / 1.055) ** 2.4) * 2**0.4
+    linear = linear @ np.array([[1.16, -0.14, -0.02], [-0.04, 1.06, -0.02], [-0.04, -0.14, 1.18]]).T
+    encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055)
+    # On a lattice cut into simplices along its diagonal, a value is the mean over the cell's corners that a
+    # uniform shift of all three coordinates rounds down to.
+    lattice = np.loadtxt(ROOT / "examples/looks/warm.cube", skiprows=2).reshape(9, 9, 9, 3)
+    position = ((encoded - 0.02) / 0.96).clip(0, 1) * 8
+    corners = (np.floor(position + shift).astype(int) for shift in (np.arange(256) + 0.5) / 256)
+    expected = sum(lattice[at[..., 2], at[..., 1], at[..., 0]] for at in corners) / 256
+    assert_rounded(run("grade", *flags) / "graded/lake.png", expected, slack=0.15)
+
+
+def test_proxies(run):
+    out = run("proxies") / "proxies"
+    picture = LAKE.astype(np.float32)
+    for name in ["half", "quarter", "eighth"]:
+        padded = np.pad(picture, ((8, 8), (8, 8), (0, 0)), "edge")
+        size = (padded.shape[1] // 2, padded.shape[0] // 2)
+        picture = np.dstack(
+            [Image.fromarray(padded[..., c]).resize(size, Image.Resampling.LANCZOS) for c in range(3)]
+        )[4:-4, 4:-4]
+        assert_rounded(out / name / "lake.png", picture)

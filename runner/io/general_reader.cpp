@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <climits>
 #include <map>
 
 #include "runner/io/attributes.h"
@@ -102,6 +104,17 @@ Metadata metadata_of(const OIIO::ImageSpec& spec, std::string_view format) {
   return metadata;
 }
 
+// OpenImageIO allocates a GIF's canvas on opening it, and counts its bytes in an int.
+void check_gif_size(const InputFile& file, const ReadOptions& options) {
+  std::array<std::uint8_t, 4> sides{};
+  file.read(6, sides.data(), sides.size());
+  const auto width = static_cast<std::int64_t>(load_number(sides.data(), 2, ByteOrder::little));
+  const auto height = static_cast<std::int64_t>(load_number(&sides[2], 2, ByteOrder::little));
+  check_size(width, height, options);
+  check_plausible(width, height, file, 4096);
+  if (4 * width * height > INT_MAX) throw IoError("is a GIF of 2^29 pixels or more, which is not supported");
+}
+
 // OpenImageIO does not notice where a Zfile ends. One that is gzipped closes with its length.
 void check_zfile_is_whole(const InputFile& file, const ImageFormat& format) {
   const std::uint64_t needed = 136 + format.bytes();
@@ -157,6 +170,7 @@ class GeneralDecoder final : public Decoder {
       (void)OIIO::geterror();
       throw IoError(fmt::format("is a {} file, which this build of OpenImageIO cannot read", name));
     }
+    if (name == "gif") check_gif_size(file, options);
     if (name == "openexr") input_.file->set_ioproxy(&watched_);
     OIIO::ImageSpec request;
     request.attribute("oiio:UnassociatedAlpha", 1);

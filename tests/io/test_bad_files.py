@@ -1,5 +1,6 @@
 """A damaged file fails alone, by name, and a file's name does not decide how it is read."""
 
+import os
 import resource
 import struct
 import zlib
@@ -129,13 +130,16 @@ def claiming(folder, side):
     )
 
 
-@pytest.mark.parametrize("side", [100000, 30000])
+@pytest.mark.parametrize("side", [100000, 20000])
 def test_a_huge_claim_is_refused_without_being_allocated(pipeline, tmp_path, side):
     claiming(tmp_path / "in", side)
-    process = pipeline.start("run", pipeline.config(), "--device", "cpu")
-    _, stderr = process.communicate()
-    assert process.returncode == 1
-    assert contents(tmp_path / "out") == {} if (tmp_path / "out").exists() else True
+    process = pipeline.start("run", pipeline.config(), "--device", "cpu", "--threads", 1)
+    stderr = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 1
+    # In KiB. A child's peak starts from its parent's.
+    assert usage.ru_maxrss < resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + 600_000
+    assert contents(tmp_path / "out") == {}
     assert all(path.name in stderr for path in (tmp_path / "in").iterdir())
     assert ("limits.pixels" in stderr) == (side == 100000)
 

@@ -9,7 +9,7 @@
 namespace pipeline {
 namespace {
 
-constexpr int kChunk = 256;  // Pixels; their interleaved floats stay in the first-level cache.
+constexpr int kChunk = 64;  // Pixels; their interleaved floats stay in the first-level cache.
 
 template <typename T>
 void to_floats(const T* __restrict from, float* __restrict to, int count) {
@@ -75,6 +75,14 @@ void interleave(const float* __restrict planes, std::ptrdiff_t pitch, float* __r
   });
 }
 
+// A strip's rows are too short and too far apart for the processor to guess the next.
+template <typename T>
+PIPELINE_HD void prefetch_below(const T* pixels, int count, const ImageView& view) {
+  const char* below = reinterpret_cast<const char*>(pixels) + view.format.row_bytes();
+  for (std::size_t at = 0; at < sizeof(T) * count * view.format.shape.channels; at += 64)
+    __builtin_prefetch(below + at, 0, 2);
+}
+
 void run_program(const PixelProgram& program, const PlanarRow& row) {
   constexpr int kBatch = kRowSlack / kMostLanes;
   if (program.size == 0) return;
@@ -110,13 +118,17 @@ void simd_kernel<kIsa>(const Source& source, const PlanarRow& row) {
       each_of_group(row, channels, [&](auto stored, auto planar) PIPELINE_INLINE {
         row.data[planar] = to_intensity(from[stored]);
       });
-    } else if constexpr (std::is_same_v<T, float>) {
-      split(from, channels, row.data, row.pitch, row.count);
-    } else {
-      for (int i = 0; i < row.count; i += kChunk) {
+      return;
+    }
+    for (int i = 0; i < row.count; i += kChunk) {
+      const int count = lesser(row.count - i, int{kChunk});
+      const T* chunk = from + i * channels;
+      prefetch_below(chunk, count, source.view);
+      if constexpr (std::is_same_v<T, float>) {
+        split(chunk, channels, row.data + i, row.pitch, count);
+      } else {
         alignas(64) float floats[kChunk * kGroup];
-        const int count = lesser(row.count - i, int{kChunk});
-        to_floats(from + i * channels, floats, count * channels);
+        to_floats(chunk, floats, count * channels);
         split(floats, channels, row.data + i, row.pitch, count);
       }
     }
@@ -139,6 +151,7 @@ void simd_kernel<kIsa>(const Sink& sink, const PlanarRow& row) {
     for (int i = 0; i < row.count; i += kChunk) {
       alignas(64) float floats[kChunk * kGroup];
       const int count = lesser(row.count - i, int{kChunk});
+      prefetch_below(to + i * channels, count, sink.view);
       interleave(row.data + i, row.pitch, floats, channels, round_up(count, kLanes));
       from_floats(floats, to + i * channels, count * channels, sink.quantizer);
     }

@@ -1,4 +1,5 @@
-// For each offset, one squared difference a pixel serves every patch that covers it.
+// For each offset, one squared difference a pixel serves every patch that covers it. Two pixels give each
+// other the same weight, so only half of the offsets are measured and each serves both ways.
 
 #include "stages/cpu/simd.h"
 #include "stages/nlm/nlm_kernel.h"
@@ -6,7 +7,7 @@
 namespace pipeline {
 namespace {
 
-// kPatch is 0 for a side that is known only at run time.
+// kPatch is 0 for a side that is known only at run time. Positions count from the block's first pixel.
 template <int kPlanes, int kPatch>
 class Denoiser {
  public:
@@ -19,14 +20,12 @@ class Denoiser {
 
   void run() const {
     each_vector([&](int x, int y) PIPELINE_INLINE {
-      store_lanes(totals(y) + x, Vec{});
-      for (int c = 0; c < kPlanes; ++c) store_lanes(block_.out[y] + c * block_.pitch + x, Vec{});
+      store_lanes(totals(y) + x, splat<Vec>(1.0F));
+      for (int c = 0; c < kPlanes; ++c)
+        store_lanes(block_.out[y] + c * block_.pitch + x, load(input(x, y) + c * block_.pitch));
     });
-    for (int dy = 0; dy <= 2 * reach_; ++dy) {
-      for (int dx = 0; dx <= 2 * reach_; ++dx) {
-        sum_columns(dx, dy);
-        for (int y = 0; y < block_.height; ++y) accumulate(dx, dy, y);
-      }
+    for (int dy = 0; dy <= reach_; ++dy) {
+      for (int dx = dy == 0 ? 1 : -reach_; dx <= reach_; ++dx) add_offset(dx, dy);
     }
     each_vector([&](int x, int y) PIPELINE_INLINE {
       for (int c = 0; c < kPlanes; ++c) {
@@ -38,9 +37,12 @@ class Denoiser {
 
  private:
   int patch() const { return kPatch != 0 ? kPatch : patch_; }
+  const float* input(int x, int y) const {
+    return block_.in[y + reach_ + patch() / 2] + x + reach_ + patch() / 2;
+  }
   float* totals(int y) const { return block_.scratch + y * block_.pitch; }
-  float* column_sums(int y) const { return totals(NlmKernel::kCpuRows + y); }
-  float* differences(int y) const { return column_sums(NlmKernel::kCpuRows + y); }
+  float* weights(int row) const { return totals(NlmKernel::kCpuRows + row); }
+  float* differences(int row) const { return weights(NlmKernel::kCpuRows + reach_ + row); }
 
   template <typename Function>
   PIPELINE_HD void each_vector(const Function& function) const {
@@ -49,53 +51,82 @@ class Denoiser {
     }
   }
 
-  void sum_columns(int dx, int dy) const {
-    const std::ptrdiff_t pitch = block_.pitch;
+  // Weighs each pixel against the one (dx, dy) from it, over the block and the pixels (dx, dy) before it. The
+  // three steps follow each other a row apart, so that their rows are still in the cache but no longer being
+  // stored.
+  void add_offset(int dx, int dy) const {
+    const int left = -greater(dx, 0);
+    const int width = block_.width + greater(dx, -dx);
+    const int rows = block_.height + dy;
     const int side = patch();
-    const int width = block_.width + side - 1;
-    for (int j = 0; j < block_.height + side - 1; ++j) {
-      const float* own = block_.in[j + reach_] + reach_;
-      const float* other = block_.in[j + dy] + dx;
-      float* line = differences(j);
-      float* sums = j >= side - 1 ? column_sums(j - side + 1) : nullptr;
-      for (int x = 0; x < width; x += kLanes) {
-        Vec sum{};
-        for (int c = 0; c < kPlanes; ++c) {
-          const Vec difference = load(own + c * pitch + x) - load(other + c * pitch + x);
-          sum += difference * difference;
-        }
-        store_lanes(line + x, sum);
-        if (sums == nullptr) continue;
-        for (int above = 1; above < side; ++above) sum += load(line - above * pitch + x);
-        store_lanes(sums + x, sum);
-      }
+    for (int step = 0; step <= rows + side; ++step) {
+      if (step < rows + side - 1)
+        sum_columns(left - side / 2, step - dy - side / 2, dx, dy, width + side - 1, step);
+      if (step >= side && step - side < rows) weigh(step - side, width);
+      if (const int y = step - side - 1 - dy; y >= 0)
+        accumulate(y, dx, dy, weights(y + dy) - left, weights(y) - left - dx);
     }
   }
 
-  void accumulate(int dx, int dy, int y) const {
-    const int other_y = block_.y + y + dy - reach_;
-    if (shrinks_ && (other_y < 0 || other_y >= block_.input.height)) return;
-    // Copied, since the compiler must assume that each store could change a member.
+  // The sum of a patch's column replaces its first difference, which no later row needs.
+  void sum_columns(int left, int y, int dx, int dy, int width, int row) const {
     const std::ptrdiff_t pitch = block_.pitch;
     const int side = patch();
-    const int width = block_.width;
-    const int first_inside = shrinks_ ? reach_ - dx - block_.x : 0;
-    const int end_inside = shrinks_ ? first_inside + block_.input.width : width;
-    const bool is_cut = first_inside > 0 || end_inside < width;
+    const float* own = input(left, y);
+    const float* other = input(left + dx, y + dy);
+    float* line = differences(row);
+    for (int x = 0; x < width; x += kLanes) {
+      Vec sum{};
+      for (int c = 0; c < kPlanes; ++c) {
+        const Vec difference = load(own + c * pitch + x) - load(other + c * pitch + x);
+        sum += difference * difference;
+      }
+      store_lanes(line + x, sum);
+      if (row < side - 1) continue;
+      for (int above = 1; above < side; ++above) sum += load(line - above * pitch + x);
+      store_lanes(line - (side - 1) * pitch + x, sum);
+    }
+  }
+
+  void weigh(int row, int width) const {
+    const int side = patch();
     const NlmWeights weight_of = weight_of_;
-    const float* sums = column_sums(y);
-    const float* other = block_.in[y + dy + side / 2] + dx + side / 2;
-    float* total = totals(y);
-    float* out = block_.out[y];
+    const float* sums = differences(row);
+    float* out = weights(row);
     for (int x = 0; x < width; x += kLanes) {
       Vec distance = load(sums + x);
       for (int i = 1; i < side; ++i) distance += load(sums + x + i);
-      Vec weight = weight_of(distance);
-      if (is_cut)
-        weight = (lane_numbers() >= first_inside - x) & (lane_numbers() < end_inside - x) ? weight : Vec{};
-      store_lanes(total + x, load(total + x) + weight);
-      for (int c = 0; c < kPlanes; ++c)
-        store_lanes(out + c * pitch + x, load(out + c * pitch + x) + weight * load(other + c * pitch + x));
+      store_lanes(out + x, weight_of(distance));
+    }
+  }
+
+  PIPELINE_HD Vec if_inside(Vec weight, int x, int y) const {
+    if (block_.y + y < 0 || block_.y + y >= block_.input.height) return Vec{};
+    const IntVec columns = lane_numbers() + (block_.x + x);
+    return (columns >= 0) & (columns < block_.input.width) ? weight : Vec{};
+  }
+
+  void accumulate(int y, int dx, int dy, const float* weights_ahead, const float* weights_behind) const {
+    // Copied, since the compiler must assume that each store could change a member.
+    const std::ptrdiff_t pitch = block_.pitch;
+    const int width = block_.width;
+    const bool shrinks = shrinks_;
+    const float* ahead = input(dx, y + dy);
+    const float* behind = input(-dx, y - dy);
+    float* total = totals(y);
+    float* out = block_.out[y];
+    for (int x = 0; x < width; x += kLanes) {
+      Vec forward = load(weights_ahead + x);
+      Vec backward = load(weights_behind + x);
+      if (shrinks) {
+        forward = if_inside(forward, x + dx, y + dy);
+        backward = if_inside(backward, x - dx, y - dy);
+      }
+      store_lanes(total + x, load(total + x) + forward + backward);
+      for (int c = 0; c < kPlanes; ++c) {
+        const std::ptrdiff_t at = c * pitch + x;
+        store_lanes(out + at, load(out + at) + forward * load(ahead + at) + backward * load(behind + at));
+      }
     }
   }
 

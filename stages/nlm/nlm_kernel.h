@@ -12,7 +12,7 @@ struct NlmWeights {
   template <typename V>
   PIPELINE_HD V operator()(V distance) const {
     const V exponent = bias - scale * distance;
-    return power_of_two(exponent > 0.0F ? V{} : exponent);
+    return power_of_two(lesser(V{}, exponent));
   }
 };
 
@@ -69,13 +69,13 @@ struct NlmKernel {
     return sum;
   }
 
-  static constexpr int kCpuRows = 32;
+  static constexpr int kCpuRows = 64;
 
   StencilShape cpu_shape() const {
     return {.window = {window.x, window.y, patch_border()},
             .rows = kCpuRows,
             .width = 128,
-            .scratch_rows = 3 * kCpuRows + patch};
+            .scratch_rows = 3 * kCpuRows + patch + search};
   }
 };
 

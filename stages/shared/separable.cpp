@@ -13,6 +13,10 @@ float total_of(const std::vector<float>& weights) {
   return static_cast<float>(std::accumulate(weights.begin(), weights.end(), 0.0));
 }
 
+bool is_even(const std::vector<float>& weights) {
+  return std::ranges::count(weights, weights[0]) == std::ssize(weights);
+}
+
 }  // namespace
 
 bool fits_one_pass(const Window& window) { return window.reach() <= SeparableKernel::kMaxReach; }
@@ -26,7 +30,8 @@ void lower_separable(Lowering& lowering, const SeparableFilter& filter,
                            .column_total = total_of(filter.column),
                            .kept_channel = filter.kept_channel,
                            .sharpens = sharpening.has_value(),
-                           .sharpening = sharpening.value_or(Sharpening{})};
+                           .sharpening = sharpening.value_or(Sharpening{}),
+                           .is_even = is_even(filter.row) && is_even(filter.column)};
     std::ranges::copy(filter.row, kernel.row);
     std::ranges::copy(filter.column, kernel.column);
     return lowering.apply<KernelOperation<SeparableKernel>>(kernel);

@@ -7,7 +7,7 @@ namespace {
 constexpr int kRows = 4;
 
 // Four rows at once, so that each load serves four sums.
-void filter_columns(const SeparableKernel& kernel, const Block& block, int c) {
+void filter_columns(const SeparableKernel& kernel, const Block& block, int c, int first) {
   const int taps = kernel.window.y.size;
   const int width = block.width + kernel.window.x.size - 1;
   float padded[SeparableKernel::kMaxTaps + 2 * (kRows - 1)] = {};
@@ -15,7 +15,7 @@ void filter_columns(const SeparableKernel& kernel, const Block& block, int c) {
   for (int x = 0; x < width; x += 2 * kLanes) {
     Vec sums[kRows][2] = {};
     for (int j = 0; j < taps + kRows - 1; ++j) {
-      const float* in = block.in[j] + c * block.pitch + x;
+      const float* in = block.in[first + j] + c * block.pitch + x;
       const Vec left = load(in);
       const Vec right = load(in + kLanes);
       PIPELINE_UNROLL
@@ -27,8 +27,8 @@ void filter_columns(const SeparableKernel& kernel, const Block& block, int c) {
     }
     PIPELINE_UNROLL
     for (int n = 0; n < kRows; ++n) {
-      store_lanes(block.scratch + n * block.pitch + x, sums[n][0]);
-      store_lanes(block.scratch + n * block.pitch + x + kLanes, sums[n][1]);
+      store_lanes(block.scratch + (first + n) * block.pitch + x, sums[n][0]);
+      store_lanes(block.scratch + (first + n) * block.pitch + x + kLanes, sums[n][1]);
     }
   }
 }
@@ -43,6 +43,42 @@ void filter_row(const SeparableKernel& kernel, const float* in, float* out, int 
     }
     PIPELINE_UNROLL
     for (int n = 0; n < kVectors; ++n) store_lanes(out + x + n * kLanes, sums[n]);
+  }
+}
+
+// For even weights and a window of at least kRunRows: all of the block's windows share their middle rows.
+void sum_columns(const SeparableKernel& kernel, const Block& block, int c) {
+  const int taps = kernel.window.y.size;
+  for (int x = 0; x < block.width + kernel.window.x.size - 1; x += kLanes) {
+    const auto at = [&](int j) PIPELINE_INLINE { return load(block.in[j] + c * block.pitch + x); };
+    Vec sums[kRunRows] = {};
+    for (int j = kRunRows - 1; j < taps; ++j) sums[kRunRows - 1] += at(j);
+    PIPELINE_UNROLL
+    for (int n = kRunRows - 2; n >= 0; --n) sums[n] = sums[n + 1] + at(n);
+    Vec below{};
+    PIPELINE_UNROLL
+    for (int n = 0; n < kRunRows; ++n) {
+      if (n > 0) below += at(taps + n - 1);
+      store_lanes(block.scratch + n * block.pitch + x, kernel.column[0] * (sums[n] + below));
+    }
+  }
+}
+
+// For even weights: sums of four neighbours, which four windows share, and then of those.
+void sum_row(const SeparableKernel& kernel, const float* in, float* fours, float* out, int width) {
+  constexpr int kVectors = 4;
+  const int taps = kernel.window.x.size;
+  for (int x = 0; x < width + taps - 4; x += kLanes)
+    store_lanes(fours + x, (load(in + x) + load(in + x + 1)) + (load(in + x + 2) + load(in + x + 3)));
+  for (int x = 0; x < width; x += kVectors * kLanes) {
+    Vec sums[kVectors] = {};
+    for (int i = 0; i < taps; i += i + 4 <= taps ? 4 : 1) {
+      const float* from = (i + 4 <= taps ? fours : in) + x + i;
+      PIPELINE_UNROLL
+      for (int n = 0; n < kVectors; ++n) sums[n] += load(from + n * kLanes);
+    }
+    PIPELINE_UNROLL
+    for (int n = 0; n < kVectors; ++n) store_lanes(out + x + n * kLanes, kernel.row[0] * sums[n]);
   }
 }
 
@@ -64,7 +100,11 @@ template <>
 void simd_kernel<kIsa>(const SeparableKernel& kernel, const Block& block) {
   const Window& window = kernel.window;
   for (int c = 0; c < block.planes; ++c) {
-    filter_columns(kernel, block, c);
+    if (kernel.is_even && window.y.size >= kRunRows) {
+      sum_columns(kernel, block, c);
+    } else {
+      for (int first = 0; first < block.height; first += kRows) filter_columns(kernel, block, c, first);
+    }
     for (int n = 0; n < block.height; ++n) {
       float* out = block.out[n] + c * block.pitch;
       const float* centre = block.in[n + window.y.before] + c * block.pitch + window.x.before;
@@ -72,7 +112,12 @@ void simd_kernel<kIsa>(const SeparableKernel& kernel, const Block& block) {
         __builtin_memcpy(out, centre, sizeof(float) * block.width);
         continue;
       }
-      filter_row(kernel, block.scratch + n * block.pitch, out, block.width);
+      const float* in = block.scratch + n * block.pitch;
+      if (kernel.is_even && window.x.size >= 8) {
+        sum_row(kernel, in, block.scratch + kRunRows * block.pitch, out, block.width);
+      } else {
+        filter_row(kernel, in, out, block.width);
+      }
       if (window.border == Border::shrink) normalise_cut_windows(kernel, block, block.y + n, out);
       if (!kernel.sharpens) continue;
       for (int x = 0; x < block.width; x += kLanes)

@@ -38,6 +38,7 @@ struct SeparableKernel {
   int kept_channel = -1;  // Copied, not filtered.
   bool sharpens = false;  // The result is an unsharp mask made from the blur.
   Sharpening sharpening;
+  bool is_even = false;  // On each axis all weights are the same.
 
   PIPELINE_HD float gain_x(int x, int width) const {
     return shrink_gain(row, window.x.size, row_total, window.left(x), width);
@@ -66,7 +67,9 @@ struct SeparableKernel {
     return sum;
   }
 
-  StencilShape cpu_shape() const { return {.window = window, .rows = 4, .scratch_rows = 4}; }
+  StencilShape cpu_shape() const {
+    return {.window = window, .rows = kRunRows, .scratch_rows = kRunRows + 1};
+  }
 };
 
 }  // namespace pipeline

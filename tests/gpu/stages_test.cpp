@@ -1,25 +1,14 @@
 // What every stage of the registry must do on CUDA.
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 
-#include "cuda/backend/cuda_backend.h"
 #include "runner/cpu/cpu_backend.h"
+#include "tests/gpu/gpu_or_skip.h"
 #include "tests/stages/cases.h"
 #include "tests/support/catch.h"
 
 namespace pipeline::testing {
 namespace {
-
-std::unique_ptr<Backend> gpu_or_skip(std::size_t device_memory = 0) {
-  const CudaSurvey survey = survey_cuda();
-  if (survey.devices.empty()) {
-    std::printf("skipped: %s\n", survey.problem.c_str());
-    std::exit(77);
-  }
-  return make_cuda_backend(pool(), {{survey.devices[0]}, 1, device_memory});
-}
 
 void check_against_cpu(const std::vector<Shape>& sizes, int layouts, bool with_neighbours) {
   const auto gpu = gpu_or_skip();

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "cuda/backend/cuda_backend.h"
+#include "tests/stages/harness.h"
+
+namespace pipeline::testing {
+
+// One stream on the first device. Without one, the program ends as skipped.
+inline std::unique_ptr<Backend> gpu_or_skip(std::size_t device_memory = 0) {
+  const CudaSurvey survey = survey_cuda();
+  if (survey.devices.empty()) {
+    std::printf("skipped: %s\n", survey.problem.c_str());
+    std::exit(77);
+  }
+  return make_cuda_backend(pool(), {{survey.devices[0]}, 1, device_memory});
+}
+
+}  // namespace pipeline::testing

@@ -17,6 +17,7 @@ constexpr std::size_t kV5Header = 124;
 
 constexpr std::uint32_t kUncompressed = 0;
 constexpr std::uint32_t kBitFields = 3;
+constexpr std::uint32_t kEmbeddedProfile = 0x4d424544;  // "MBED"
 
 using Masks = std::array<std::uint32_t, 4>;  // Red, green, blue, alpha.
 constexpr Masks kBgraMasks = {0xff0000, 0xff00, 0xff, 0xff000000};
@@ -61,7 +62,7 @@ BmpHeader read_header(const InputFile& file) {
   } else if (header.bits == 32) {
     header.masks = {0xff0000, 0xff00, 0xff, size >= 56 ? field(66, 4) & 0xff000000 : 0};
   }
-  if (size >= kV5Header && text_of(head).substr(70, 4) == "DEBM") {
+  if (size >= kV5Header && field(70, 4) == kEmbeddedProfile) {
     header.icc_offset = kFileHeader + field(126, 4);
     header.icc_bytes = field(130, 4);
   }

@@ -90,7 +90,7 @@ Metadata metadata_of(const OIIO::ImageSpec& spec, std::string_view format) {
     metadata.data_window = {spec.x, spec.y, spec.width, spec.height};
     metadata.display_window = {spec.full_x, spec.full_y, spec.full_width, spec.full_height};
     metadata.channel_names = spec.channelnames;
-    for (const OIIO::TypeDesc type : spec.channelformats) {
+    for (const OIIO::TypeDesc& type : spec.channelformats) {
       metadata.channel_types.push_back(pixel_type(type).value_or(PixelType::float32));
     }
   }

@@ -23,6 +23,8 @@ void check_against_general_route(const std::string& extension, const Picture& pi
   CHECK(same_pixels(file.read({.fast_lanes = false}), picture));
   // OpenImageIO writes a BMP's alpha where other programs see a spare byte.
   if (extension == "bmp" && picture.format.alpha != Alpha::none) return;
+  // Version 2.4 writes these with their bytes swapped; test_pixels.py holds the lane to OpenCV instead.
+  if (extension == "pnm" && picture.format.type == PixelType::uint16) return;
   file.write(picture, {.compression = compression, .fast_lanes = false});
   CHECK(same_pixels(file.read(), picture));
 }

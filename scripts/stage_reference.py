@@ -19,23 +19,24 @@ GAP = 8
 INTRODUCTION = """\
 # Stages
 
-<!-- Written by scripts/stage_reference.py from `pipeline stages --json`. Change the stage, not this page. -->
+<!-- Written by scripts/stage_reference.py. Change the stage, not this page. -->
 
 {index}
 
-Every stage runs on CUDA and on the CPU, at every depth and channel count. Each picture shows the input on the left
-and the example's result on the right.
+Every stage runs on CUDA and on the CPU, at every depth and channel count. Each picture shows the input on
+the left and the example's result on the right.
 
 ## What all stages share
 
 - A lone value sets the first parameter: `- gaussian: 2`.
-- Lengths are in pixels, in the order x, y. An intensity runs from 0 to 1 in integer pictures of any depth and is as
-  stored in float ones; it may be written `25/255` or `10%`.
-- Stages compute in 32-bit floats, for doubles and 32-bit integers too. Rounding and clipping happen once, on output.
-  `rounding: truncate` forgives 1/1024 of an 8-bit level and 1/32 of a 16-bit one, so that float error cannot turn
-  100 into 99. A float result that overflows is stored as the largest finite value, and one that is undefined as 0.
-- Per-pixel stages change the colour channels: those before alpha, or all of them when there is no alpha. They take
-  premultiplied colours as stored. Values given as `[r, g, b]` make a grey image RGB.
+- Lengths are in pixels, in the order x, y. An intensity runs from 0 to 1 in integer pictures of any depth
+  and is as stored in float ones; it may be written `25/255` or `10%`.
+- Stages compute in 32-bit floats, for doubles and 32-bit integers too. Rounding and clipping happen once,
+  on output. `rounding: truncate` forgives 1/1024 of an 8-bit level and 1/32 of a 16-bit one, so that float
+  error cannot turn 100 into 99. A float result that overflows is stored as the largest finite value, and
+  one that is undefined as 0.
+- Per-pixel stages change the colour channels: those before alpha, or all of them when there is no alpha.
+  They take premultiplied colours as stored. Values given as `[r, g, b]` make a grey image RGB.
 - Stages that average neighbours weigh them by alpha, so a transparent pixel lends no colour.
 - A window with an even side has its extra pixel on the left or top, as in SciPy.
 

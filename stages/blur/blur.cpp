@@ -136,8 +136,8 @@ void add_blur_stages(Registry& registry) {
   registry.add<Box>(
       {"box",
        "The mean of a rectangle.",
-       "Past a side of 33 the cost does not grow with the window. With `rounding: truncate`, the result on "
-       "8-bit pixels is exactly the "
+       "Past a side of 33 it takes two passes, with the same work for a pixel at any size. With "
+       "`rounding: truncate`, the result on 8-bit pixels is exactly the "
        "integer sum divided by the count; on 16-bit pixels too, for windows up to 256 rows high.",
        {{"size", Numbers{7}}}});
   registry.add<Unsharp>(

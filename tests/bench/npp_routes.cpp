@@ -51,7 +51,7 @@ NppStreamContext context_for(cudaStream_t stream) {
 
 // call(in, step, out, context)
 template <typename T = Npp8u, typename Call>
-NppRoute one_call(const char* name, Call call) {
+NppRoute one_call(const char* name, const Call& call) {
   return {name, [call](const NppBuffers& buffers) {
             return call(static_cast<const T*>(buffers.in), static_cast<int>(sizeof(T)) * 3 * kWidth,
                         static_cast<T*>(buffers.out), context_for(buffers.stream));
@@ -60,7 +60,7 @@ NppRoute one_call(const char* name, Call call) {
 
 // call(function, in, step, out, context), first for the rows and then for the columns.
 template <typename T, typename Function, typename Call>
-NppRoute two_calls(const char* name, Function rows, Function columns, Call call) {
+NppRoute two_calls(const char* name, Function rows, Function columns, const Call& call) {
   const auto bound = [&](Function function) {
     return one_call<T>(name, [=](auto... arguments) { return call(function, arguments...); }).run;
   };

@@ -10,6 +10,7 @@
 namespace pipeline {
 
 enum class JpegMarker : std::uint8_t {
+  none = 0,
   baseline_frame = 0xc0,
   huffman_tables = 0xc4,
   first_restart = 0xd0,

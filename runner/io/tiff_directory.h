@@ -10,6 +10,7 @@
 namespace pipeline {
 
 enum class TiffTag : std::uint16_t {
+  none = 0,
   subfile_type = 254,
   width = 256,
   height = 257,
@@ -67,6 +68,7 @@ enum class TiffTag : std::uint16_t {
 
 // Those that are told apart here.
 enum class TiffType : std::uint16_t {
+  none = 0,
   uint8 = 1,
   uint16 = 3,
   uint32 = 4,

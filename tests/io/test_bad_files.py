@@ -4,6 +4,7 @@ import os
 import resource
 import struct
 import zlib
+from typing import Any
 
 import cv2
 import numpy as np
@@ -48,7 +49,7 @@ def test_a_jpeg_with_a_hole_fails_though_it_ends_properly(pipeline, tmp_path):
 
 
 def test_every_kind_of_jpeg_is_decoded_as_libjpeg_does_or_nearly(pipeline, tmp_path):
-    kinds = {
+    kinds: dict[str, dict[str, Any]] = {
         "plain": {},
         "full": {"subsampling": "4:4:4", "quality": 100},
         "wide": {"subsampling": "4:2:2", "optimize": True},

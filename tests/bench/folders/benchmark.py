@@ -92,7 +92,7 @@ class Benchmark:
         count = min(job.frames, self.options.frames)
         source = self.frames.folder(job.extension, count)
         if job.extension == "bmp":
-            # A virtual machine is slow to hand out memory for the first time; no contender should pay for that.
+            # A virtual machine is slow to hand out memory the first time; no contender should pay that.
             self.time(contenders.copy_command(source, self.output))
             self.add(name, "cp", count, self.time(contenders.copy_command(source, self.output)))
         peer_rate = self.run_peer(name, count) if job.peer and not self.options.alone else None

@@ -44,7 +44,7 @@ def chart(results: dict[str, Any]) -> str:
                     figure += f" ({times:.{0 if times >= 10 else 1}f}x)"
                 parts += [
                     text(BARS_LEFT - 8, y + 14, label, ' class="quiet" text-anchor="end"'),
-                    f'<rect x="{BARS_LEFT}" y="{y + 1}" width="{length:.1f}" height="{ROW - 4}" fill="{color}"/>',
+                    f'<rect x="{BARS_LEFT}" y="{y + 1}" width="{length:.1f}" height="18" fill="{color}"/>',
                     text(BARS_LEFT + length + 6, y + 14, figure),
                 ]
                 y += ROW

@@ -59,7 +59,7 @@ Metadata layout_of(const Metadata& source) {
 
 void mark_upright(Metadata& metadata, int orientation) {
   if (orientation >= 5) {
-    for (Window* window : {&metadata.data_window, &metadata.display_window}) {
+    for (PixelBox* window : {&metadata.data_window, &metadata.display_window}) {
       std::swap(window->width, window->height);
     }
     if (metadata.resolution) std::swap(metadata.resolution->x, metadata.resolution->y);
@@ -73,7 +73,7 @@ Metadata metadata_for_output(const Metadata* source, const FileFormat& format, c
   Metadata result;
   if (source != nullptr) result = options.keep_metadata ? *source : layout_of(*source);
 
-  const Window whole = {0, 0, image.shape.width, image.shape.height};
+  const PixelBox whole = {0, 0, image.shape.width, image.shape.height};
   const bool same_size = result.data_window.width == whole.width && result.data_window.height == whole.height;
   if (!format.holds_windows || options.geometry_changed || !same_size) {
     result.data_window = result.display_window = whole;
@@ -102,15 +102,15 @@ Metadata metadata_for_output(const Metadata* source, const FileFormat& format, c
   return result;
 }
 
-std::optional<Window> display_window_in_picture(const Metadata& metadata) {
-  const Window& data = metadata.data_window;
-  const Window& display = metadata.display_window;
+std::optional<PixelBox> display_window_in_picture(const Metadata& metadata) {
+  const PixelBox& data = metadata.data_window;
+  const PixelBox& display = metadata.display_window;
   if (data == display) return std::nullopt;
-  return Window{display.x - data.x, display.y - data.y, display.width, display.height};
+  return PixelBox{display.x - data.x, display.y - data.y, display.width, display.height};
 }
 
-std::optional<Window> window_to_cut(const Metadata* source, const FileFormat& format,
-                                    const WriteOptions& options) {
+std::optional<PixelBox> window_to_cut(const Metadata* source, const FileFormat& format,
+                                      const WriteOptions& options) {
   if (source == nullptr || format.holds_windows || options.geometry_changed) return std::nullopt;
   return display_window_in_picture(*source);
 }

@@ -16,12 +16,12 @@ namespace pipeline {
 // The named values that OpenImageIO found in a file.
 struct Attributes;
 
-struct Window {
+struct PixelBox {
   int x = 0;
   int y = 0;
   int width = 0;
   int height = 0;
-  bool operator==(const Window&) const = default;
+  bool operator==(const PixelBox&) const = default;
 };
 
 inline constexpr double kMetresPerInch = 0.0254;
@@ -41,8 +41,8 @@ struct Segment {
 struct Metadata {
   // How the file lays out its picture. `metadata: strip` keeps these.
   std::string format;  // OpenImageIO's name.
-  Window data_window;
-  Window display_window;
+  PixelBox data_window;
+  PixelBox display_window;
   std::vector<std::string> channel_names;
   std::vector<PixelType> channel_types;  // Empty when they are all alike.
   int bits_per_sample = 0;
@@ -66,10 +66,10 @@ Metadata metadata_for_output(const Metadata* source, const FileFormat& format, c
                              const WriteOptions& options, Warnings& warnings);
 
 // The display window as a rectangle of the picture's pixels; nothing when it is just the picture.
-std::optional<Window> display_window_in_picture(const Metadata& metadata);
+std::optional<PixelBox> display_window_in_picture(const Metadata& metadata);
 
 // The same, when `format` must be given that window instead of the picture.
-std::optional<Window> window_to_cut(const Metadata* source, const FileFormat& format,
-                                    const WriteOptions& options);
+std::optional<PixelBox> window_to_cut(const Metadata* source, const FileFormat& format,
+                                      const WriteOptions& options);
 
 }  // namespace pipeline

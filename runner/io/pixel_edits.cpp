@@ -74,7 +74,7 @@ Picture turn_upright(const Picture& stored, int orientation, HostPool& pool) {
   return upright;
 }
 
-Picture cut_window(const Picture& picture, const Window& window, HostPool& pool) {
+Picture cut_window(const Picture& picture, const PixelBox& window, HostPool& pool) {
   ImageFormat format = picture.format;
   format.shape.width = window.width;
   format.shape.height = window.height;

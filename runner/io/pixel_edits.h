@@ -12,7 +12,7 @@ namespace pipeline {
 Picture turn_upright(const Picture& stored, int orientation, HostPool& pool);
 
 // `window` is in the picture's pixels. What lies outside the picture is zero.
-Picture cut_window(const Picture& picture, const Window& window, HostPool& pool);
+Picture cut_window(const Picture& picture, const PixelBox& window, HostPool& pool);
 
 // Repeats grey as RGB, or leaves alpha out, to give `wanted`.
 Picture rearrange_channels(const Picture& picture, const ImageFormat& wanted, HostPool& pool);

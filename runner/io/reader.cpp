@@ -33,7 +33,7 @@ std::unique_ptr<Decoder> open_decoder(const InputFile& file, const ReadOptions& 
   auto decoder = lane == lanes.end() ? open_general(file, name, options) : lane->second(file, options);
   Metadata& metadata = decoder->metadata;
   metadata.format = name;
-  if (metadata.data_window == Window{}) {
+  if (metadata.data_window == PixelBox{}) {
     metadata.data_window =
         metadata.display_window = {0, 0, decoder->format.shape.width, decoder->format.shape.height};
   }
@@ -89,7 +89,7 @@ class FileReader final : public ImageReader {
   InputFile file_;
   std::unique_ptr<Decoder> decoder_;
   ImageFormat format_;
-  std::optional<Window> cut_;
+  std::optional<PixelBox> cut_;
   // A copy, so that the file is closed when the reader goes.
   std::shared_ptr<Metadata> metadata_ = std::make_shared<Metadata>();
 };

@@ -23,7 +23,8 @@ enum class Trouble : std::uint8_t {
   host_memory,
   backend_memory,
   fault,
-  interrupt
+  interrupt,
+  wait_for_company
 };
 
 struct FakeFile {
@@ -49,6 +50,7 @@ class World {
   std::size_t peak_holders = 0;
   std::size_t peak_tasks = 0;
   std::size_t tasks = 0;
+  std::atomic<int> most_filtering{0};
 
   void run(const std::vector<FakeBackend::Device>& devices) {
     FakeBackend backend(devices, [this](Job& job, int slowness) { filter(job, slowness); });
@@ -129,10 +131,20 @@ class World {
     return holders_ > 1;
   }
 
+  void wait_for_company() {
+    ++filtering_;
+    for (int tries = 0; tries < 5000 && most_filtering < 2; ++tries) {
+      if (const int now = filtering_; now > 1) most_filtering = now;
+      sleep(1000);
+    }
+    --filtering_;
+  }
+
   void filter(Job& job, int slowness) {
     const std::size_t index = job.input.format.shape.width;
     const FakeFile& file = files[index];
     sleep(file.microseconds * slowness);
+    if (file.trouble == Trouble::wait_for_company) wait_for_company();
     if (file.trouble == Trouble::interrupt) stop = true;
     if (*job.cancelled) job.failure = {Kind::cancelled};
     if (file.trouble == Trouble::filter) job.failure = {Kind::file, "planted"};
@@ -142,6 +154,7 @@ class World {
     job.outputs.push_back(std::move(job.input));
   }
 
+  std::atomic<int> filtering_{0};
   std::mutex mutex_;
   std::size_t held_bytes_ = 0;
   std::size_t holders_ = 0;
@@ -187,6 +200,14 @@ TEST_CASE("files overlap on every device even with one thread, and few are in fl
   CHECK(files_of["fake:0"] > files_of["fake:2"]);
   CHECK(world.peak_holders > 3);
   CHECK(world.peak_tasks <= 12);
+}
+
+TEST_CASE("a backend that works inside submit() is entered by several threads at once") {
+  World world;
+  world.options = {4, SIZE_MAX};
+  world.files.assign(4, {.trouble = Trouble::wait_for_company});
+  world.run({});
+  CHECK(world.most_filtering > 1);
 }
 
 TEST_CASE("out of memory lowers concurrency, and fails only a file that does not fit alone") {

@@ -140,7 +140,12 @@ std::optional<HostBuffer> smaller_than(std::size_t bytes, ByteView data, HostPoo
 
 HostBuffer compress(ByteView data, Compression compression, HostPool& pool) {
   if (compression == Compression::none) return compress_at(0, data, pool);
-  if (compression == Compression::small) return compress_at(kSmallLevel, data, pool);
+  if (compression == Compression::small) {
+    // On noisy data the search for repeats can lose to plain Huffman coding.
+    HostBuffer thorough = compress_at(kSmallLevel, data, pool);
+    HostBuffer fast = compress(data, Compression::fast, pool);
+    return thorough.size() < fast.size() ? std::move(thorough) : std::move(fast);
+  }
   if (data.size() < fast_deflate::kMinBytes) return compress_at(kArtworkLevel, data, pool);
 
   const Code code =

@@ -224,6 +224,12 @@ void write_general(OutputFile& file, const Outgoing& outgoing) {
   // The RLA writer stamps the time whatever it is told.
   constexpr std::size_t kRlaDateOffset = 528;
   if (outgoing.format.name == "rla") file.write_at(kRlaDateOffset, Bytes(20));
+  // Version 2.4 fills the unused parts of an SGI header with whatever was on its stack.
+  if (outgoing.format.name == "sgi") {
+    constexpr std::size_t kUnusedStart = 20;
+    constexpr std::size_t kHeaderBytes = 512;
+    file.write_at(kUnusedStart, Bytes(kHeaderBytes - kUnusedStart));
+  }
   const bool is_trusted =
       outgoing.format.name == "openexr" || !outgoing.options.fast_lanes || outgoing.format.name == "dpx";
   if (!is_trusted) check_by_reading(file.path(), outgoing);

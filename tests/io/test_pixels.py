@@ -265,4 +265,4 @@ def test_compression_orders_the_sizes(pipeline, tmp_path, extension):
     for compression in ("none", "fast", "small"):
         run(pipeline, f"a.{extension}", compression=compression)
         sizes.append((tmp_path / f"a.{extension}").stat().st_size)
-    assert sizes[0] > sizes[1] > sizes[2]
+    assert sizes[0] > sizes[1] >= sizes[2]

@@ -4,3 +4,5 @@ pipeline_library(schedule
   SOURCES admission.cpp resources.cpp scheduler.cpp
   PUBLIC pipeline_backend
   PRIVATE pipeline_support TBB::tbb)
+# oneTBB's flow graph casts a task's storage before constructing it, which this one check objects to.
+set_source_files_properties(scheduler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)

@@ -55,13 +55,14 @@ class Row:
     times_peer: float | None
     output_megabytes: float
     peak_megabytes: float
+    core_milliseconds: float  # For a frame. Other programs on the machine disturb it less than the rate.
     limit: str
 
     def __str__(self) -> str:
         ratio = f"{self.times_peer:.2f}" if self.times_peer else ""
         return (
             f"{self.job:8} {self.program:14} {self.frames:6} {self.frames_per_second:9.1f} {ratio:>7} "
-            f"{self.output_megabytes:7.2f} {self.peak_megabytes:8.0f}  {self.limit}"
+            f"{self.output_megabytes:7.2f} {self.peak_megabytes:8.0f} {self.core_milliseconds:8.1f}  {self.limit}"
         )
 
 
@@ -159,8 +160,9 @@ class Benchmark:
         rate = count / timing.seconds
         ratio = rate / peer_rate if peer_rate else None
         limit = limit or f"{timing.busy_cores:.1f} of {CORES} cores busy"
+        megabytes = (sum(sizes) / count / 1e6, timing.peak_bytes / 1e6)
         self.rows.append(
-            Row(job, program, count, rate, ratio, sum(sizes) / count / 1e6, timing.peak_bytes / 1e6, limit)
+            Row(job, program, count, rate, ratio, *megabytes, 1000 * timing.busy_cores / rate, limit)
         )
         print(self.rows[-1], flush=True)
         return rate
@@ -199,7 +201,7 @@ def main() -> None:
     scratch = Path(tempfile.mkdtemp(prefix="pipeline-bench-", dir=options.scratch))
     try:
         benchmark = Benchmark(options, scratch)
-        print("job      program        frames  frames/s  x peer  MB out  peak MB  limit", flush=True)
+        print("job      program        frames  frames/s  x peer  MB out  peak MB  core ms  limit", flush=True)
         for name in options.jobs:
             benchmark.run(name)
             if options.json:

@@ -20,9 +20,9 @@ STAGES = {
     "blur": {"gaussian": {"sigma": 2, "radius": 8}},
     "nlm": {"nlm": {"patch": 7, "search": 21, "noise": "25/255"}},
 }
-# Each blurs with sigma 2 and 17 taps, on one thread. The file's name is $1, and the folders are $IN and $OUT.
+# Each blurs with 17 taps each way (libvips stops at 15), on one thread. $1 is the name of the file.
 SHELL_PEERS = {
-    "libvips": 'vips gaussblur "$IN/$1" "$OUT/$1$VIPS_OPTIONS" 2 --min-ampl 0.0003 --vips-concurrency 1',
+    "libvips": 'vips gaussblur "$IN/$1" "$OUT/$1$VIPS_OPTIONS" 2 --min-ampl 0.001 --vips-concurrency 1',
     "ImageMagick": 'convert -limit thread 1 "$IN/$1" -blur 8x2 $MAGICK_OPTIONS "$OUT/$1"',
     "oiiotool": 'oiiotool --threads 1 "$IN/$1" --blur 17x1 --blur 1x17 $OIIO_OPTIONS -o "$OUT/$1"',
 }

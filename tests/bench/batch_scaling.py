@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -16,8 +17,16 @@ from PIL import Image
 BINARY = Path(os.environ.get("PIPELINE_BIN", Path(__file__).parents[2] / "build/bin/pipeline")).resolve()
 
 
-def measure(folder: Path, device: str, expected: str) -> tuple[float, float]:
-    """Seconds and peak resident MiB of one whole process."""
+class Cost(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    peak_mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s ({self.processor_seconds:.2f} s of processor time)"
+
+
+def measure(folder: Path, device: str, expected: str) -> Cost:
     (folder / "blur.yaml").write_text(
         "input: in\noutput: out\nstages:\n  - gaussian: {sigma: 2, radius: 8}\n"
     )
@@ -29,7 +38,7 @@ def measure(folder: Path, device: str, expected: str) -> tuple[float, float]:
         summary = process.communicate()[0].decode()
     if status != 0 or not summary.startswith(expected):
         raise SystemExit(f"expected '{expected}', got: {summary}")
-    return seconds, usage.ru_maxrss / 1024
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def first_frame(folder: Path, name: str, width: int, height: int) -> Path:
@@ -47,10 +56,10 @@ def many_files(scratch: str | None, device: str) -> None:
             content = first_frame(folder, "0.png", 16, 16).read_bytes()
             for index in range(1, count):
                 (folder / f"in/{index}.png").write_bytes(content)
-            seconds, _ = measure(folder, device, f"{count} done")
-            rerun, _ = measure(folder, device, f"0 done, {count} up to date")
-        print(f"{count:>7} PNG files of 16x16: {seconds:.2f} s; rerun with nothing to do: {rerun:.2f} s")
-        times.append(seconds)
+            run = measure(folder, device, f"{count} done")
+            rerun = measure(folder, device, f"0 done, {count} up to date")
+        print(f"{count:>7} PNG files of 16x16: {run}; rerun with nothing to do: {rerun}")
+        times.append(run.seconds)
     print(f"ten times the files take {times[1] / times[0]:.1f} times as long")
 
 
@@ -62,7 +71,7 @@ def peak_memory(scratch: str | None, device: str) -> None:
             first = first_frame(folder, "0.jpg", 1920, 1080)
             for index in range(1, count):
                 os.link(first, folder / f"in/{index}.jpg")
-            _, peak = measure(folder, device, f"{count} done")
+            peak = measure(folder, device, f"{count} done").peak_mebibytes
         print(f"{count:>7} JPEG frames of 1920x1080: peak memory {peak:.1f} MiB")
         peaks.append(peak)
     print(f"ten times the frames take {peaks[1] / peaks[0]:.3f} times the memory")

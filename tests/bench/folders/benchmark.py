@@ -62,7 +62,8 @@ class Row:
         ratio = f"{self.times_peer:.2f}" if self.times_peer else ""
         return (
             f"{self.job:8} {self.program:14} {self.frames:6} {self.frames_per_second:9.1f} {ratio:>7} "
-            f"{self.output_megabytes:7.2f} {self.peak_megabytes:8.0f} {self.core_milliseconds:8.1f}  {self.limit}"
+            f"{self.output_megabytes:7.2f} {self.peak_megabytes:8.0f} "
+            f"{self.core_milliseconds:8.1f}  {self.limit}"
         )
 
 

@@ -13,6 +13,7 @@ dependencies:
   - cuda-nvtx-dev=13.0
   - libnpp-dev=13.0  # For the kernel benchmark alone.
   - libnvjpeg-dev=13.0
+  - ffmpeg=7.1=gpl*
   - openimageio=2.5
   - tbb-devel=2023
   - yaml-cpp=0.8

@@ -23,9 +23,13 @@ if(PIPELINE_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
+    set(PIPELINE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES})
     if(NOT CMAKE_CUDA_ARCHITECTURES)
-      # Machine code for Ampere, Ada and Hopper; the driver compiles PTX for Turing and for newer cards.
-      set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90" CACHE STRING "CUDA architectures")
+      # Machine code for Ampere, Ada and Hopper, and PTX that the driver compiles for Turing and for newer cards.
+      # CMake would run the compiler once for each; assembling all from one PTX takes half as long.
+      set(PIPELINE_CUDA_ARCHITECTURES "75-virtual;80-real;90-real")
+      set(CMAKE_CUDA_ARCHITECTURES OFF)
+      add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_75,code=[compute_75,sm_80,sm_90]>")
     endif()
     enable_language(CUDA)
     if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's does not know that nvcc has C++20.

@@ -1,5 +1,6 @@
 """Draws the sample frames and the sample look-up table. Run it from anywhere; it writes beside itself."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -98,6 +99,19 @@ def warm_look(side: int = 9) -> str:
     return "\n".join(['TITLE "Warm"', f"LUT_3D_SIZE {side}", *rows, ""])
 
 
+def write_video(random: np.random.Generator) -> None:
+    """Six small noisy frames and a tone. It needs the ffmpeg program."""
+    frames = [np.asarray(to_image(scene(time / 2)).reduce(2)) / 255 for time in range(6)]
+    data = b"".join(to_image(frame + random.normal(0, NOISE / 2, frame.shape)).tobytes() for frame in frames)
+    inputs = f"-f rawvideo -pix_fmt rgb24 -s {WIDTH // 2}x{HEIGHT // 2} -r 6 -i - -f lavfi -i sine=d=1"
+    encoding = "-pix_fmt yuv420p -colorspace smpte170m -crf 10 -b:a 24k -bitexact"
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-y", *inputs.split(), *encoding.split(), HERE / "lake.mp4"],
+        input=data,
+        check=True,
+    )
+
+
 def main() -> None:
     for folder in ("noisy", "frames", "looks"):
         (HERE / folder).mkdir(exist_ok=True)
@@ -109,6 +123,7 @@ def main() -> None:
         )
         to_image(clean).reduce(2).save(HERE / f"frames/{frame}.bmp")
     to_image(scene()).save(HERE / "lake.png", optimize=True)
+    write_video(random)
     (HERE / "looks/warm.cube").write_text(warm_look())
 
 

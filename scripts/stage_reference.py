@@ -11,8 +11,8 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
 CLEAN = ROOT / "examples/lake.png"
-NOISY = ROOT / "examples/noisy/lake.0001.png"
-DENOISERS = {"nlm", "median", "bilateral"}
+NOISY = sorted((ROOT / "examples/noisy").glob("*.png"))
+DENOISERS = {"nlm", "median", "bilateral", "temporal_mean", "temporal_median"}
 DETAIL = (48, 8, 240, 128)
 GAP = 8
 
@@ -91,12 +91,17 @@ def section(stage: dict[str, Any]) -> str:
     return "\n\n".join(part for part in parts if part) + "\n"
 
 
-def before_and_after(program: Path, before: Image.Image, stage: str) -> Image.Image:
+def before_and_after(program: Path, frames: list[Image.Image], stage: str) -> Image.Image:
+    """Of the first frame; the others are there for temporal stages."""
+    before = frames[0]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        before.save(folder / "before.png")
+        for number, frame in enumerate(frames):
+            frame.save(folder / f"{number}.png")
         (folder / "examples").symlink_to(ROOT / "examples")
-        (folder / "config.yaml").write_text(f"input: before.png\noutput: after.png\nstages:\n{stage}\n")
+        (folder / "config.yaml").write_text(
+            f"input: {{path: '#.png', frames: '0'}}\noutput: after.png\nstages:\n{stage}\n"
+        )
         subprocess.run(
             [program, "run", folder / "config.yaml", "--device", "cpu", "-q"],
             check=True,
@@ -117,11 +122,15 @@ def write_reference(program: Path, docs: Path) -> None:
         "\n".join([INTRODUCTION.format(index=index), *map(section, stages)]), encoding="utf-8"
     )
     for stage in stages:
-        before = Image.open(NOISY if stage["name"] in DENOISERS else CLEAN).crop(DETAIL)
-        before_and_after(program, before, stage["example"]).save(
+        frames = [
+            Image.open(path).crop(DETAIL) for path in (NOISY if stage["name"] in DENOISERS else [CLEAN])
+        ]
+        before_and_after(program, frames, stage["example"]).save(
             docs / f"images/stages/{stage['name']}.png", optimize=True
         )
-    before_and_after(program, Image.open(NOISY), "- nlm").save(docs / "images/denoised.png", optimize=True)
+    before_and_after(program, [Image.open(NOISY[0])], "- nlm").save(
+        docs / "images/denoised.png", optimize=True
+    )
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ namespace pipeline {
 Registry builtin_stages() {
   Registry registry;
   add_nlm_stage(registry);
+  add_temporal_stages(registry);
   add_blur_stages(registry);
   add_convolve_stages(registry);
   add_rank_stages(registry);

@@ -10,6 +10,7 @@ inline constexpr double kLargestIntensity = 1e12;
 inline constexpr int kLargestSide = 1 << 24;
 
 void add_nlm_stage(Registry& registry);
+void add_temporal_stages(Registry& registry);
 void add_blur_stages(Registry& registry);
 void add_convolve_stages(Registry& registry);
 void add_rank_stages(Registry& registry);

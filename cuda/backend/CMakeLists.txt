@@ -4,7 +4,7 @@ pipeline_library(cuda
   PRIVATE pipeline_cuda_codecs)
 
 # Tell survey.cpp which cards can run this build, so that it need not start a context to find out.
-set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+set(architectures ${PIPELINE_CUDA_ARCHITECTURES})
 if(architectures STREQUAL "native")
   set(architectures ${CMAKE_CUDA_ARCHITECTURES_NATIVE})
 elseif(architectures MATCHES "^all")

@@ -53,9 +53,11 @@ class CudaBackend final : public Backend {
   }
 
   std::vector<Encoding> input_encodings() const override {
-    if (decodes_jpeg()) return {Encoding::bmp_rows, Encoding::jpeg};
-    return {Encoding::bmp_rows};
+    if (decodes_jpeg()) return {Encoding::bmp_rows, Encoding::yuv, Encoding::jpeg};
+    return {Encoding::bmp_rows, Encoding::yuv};
   }
+
+  std::optional<int> first_cuda_device() const override { return options_.devices.front().index; }
 
   void submit(Job& job, std::function<void()> done) override {
     {

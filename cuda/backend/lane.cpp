@@ -42,18 +42,20 @@ void Lane::run_pass(const Pass& pass, const std::vector<ImageView>& inputs, cons
   tables_.trim();
 }
 
-void Lane::run_passes(const Plan& plan, std::vector<DeviceBuffer>& images) {
+std::vector<DeviceBuffer> Lane::run_passes(const Plan& plan, const std::vector<std::byte*>& inputs) {
+  std::vector<DeviceBuffer> images(plan.images.size());
   const auto view = [&](int image) {
-    return ImageView{images[image].get(), plan.images[image], {0, plan.images[image].shape.height}};
+    std::byte* data = image < plan.input_count() ? inputs[image] : images[image].get();
+    return ImageView{data, plan.images[image], {0, plan.images[image].shape.height}};
   };
-  images.resize(plan.images.size());
   for (const auto& pass : plan.passes) {
-    std::vector<ImageView> inputs;
-    for (const Pass::Input& input : pass->inputs) inputs.push_back(view(input.image));
+    std::vector<ImageView> views;
+    for (const Pass::Input& input : pass->inputs) views.push_back(view(input.image));
     images[pass->output] = allocate(plan.images[pass->output].bytes());
-    run_pass(*pass, inputs, view(pass->output));
+    run_pass(*pass, views, view(pass->output));
     for (const int image : pass->last_reads) images[image].reset();
   }
+  return images;
 }
 
 cudaEvent_t Lane::record_next_event() {

@@ -39,8 +39,8 @@ class Lane final : public CudaContext {
 
   void run_pass(const Pass& pass, const std::vector<ImageView>& inputs, const ImageView& output);
 
-  // Runs all of a plan's passes. `images` comes with the input, and is left with the input and the outputs.
-  void run_passes(const Plan& plan, std::vector<DeviceBuffer>& images);
+  // Runs all of a plan's passes. Of the plan's images, the result holds the outputs.
+  std::vector<DeviceBuffer> run_passes(const Plan& plan, const std::vector<std::byte*>& inputs);
 
   // The work queued from here to the next mark counts as `phase`.
   void mark(Phase phase);

@@ -10,13 +10,17 @@ namespace pipeline {
 namespace {
 
 void run_whole(Lane& lane, Job& job) {
+  DeviceBuffer own = job.frames.empty() ? upload_input(lane, job) : DeviceBuffer();
+  std::vector<std::byte*> inputs;
+  if (own) inputs.push_back(own.get());
+  for (const auto& frame : job.frames) inputs.push_back(share_on_device(lane, job, *frame));
   std::vector<DeviceBuffer> images;
-  images.push_back(upload_input(lane, job));
   {
     const ProfilerRange range(Phase::filter);
     lane.mark(Phase::filter);
-    lane.run_passes(job.plan, images);
+    images = lane.run_passes(job.plan, inputs);
   }
+  if (job.plan.is_identity()) images[Plan::kInput] = std::move(own);
   download_outputs(lane, job, images);
 }
 
@@ -40,7 +44,7 @@ bool fits(Lane& lane, const Work& work) {
 }  // namespace
 
 std::size_t device_bytes_for(const Plan& plan) {
-  std::size_t bytes = plan.images[Plan::kInput].bytes() + intermediate_bytes(plan);
+  std::size_t bytes = plan.images[Plan::kInput].bytes() * plan.input_count() + intermediate_bytes(plan);
   for (const int image : plan.outputs) bytes += plan.images[image].bytes();
   return bytes + bytes / 4;  // Scratch and tables.
 }
@@ -56,6 +60,12 @@ void run_job(Lane& lane, Job& job) {
   const Device::Reservation alone(device, device.capacity());
   if (bytes <= device.capacity() && fits(lane, whole)) return;
   decode_on_host(job.input, lane.host_pool());
+  for (const auto& frame : job.frames) {
+    // Pinned now, since a band may map it while another device's lane is uploading it.
+    const std::scoped_lock lock(frame->mutex);
+    decode_on_host(frame->picture, lane.host_pool());
+    pin(frame->picture.bytes);
+  }
   for (std::size_t band_bytes = std::min(bytes, device.capacity()) * 3 / 4; band_bytes > 0; band_bytes /= 2) {
     if (fits(lane, [&] { run_in_bands(lane, job, band_bytes); })) return;
   }

@@ -4,6 +4,7 @@
 
 #include "cuda/codecs/bmp_rows.h"
 #include "cuda/codecs/png_encoder.h"
+#include "cuda/codecs/yuv_planes.h"
 #include "cuda/runtime/error.h"
 #include "runner/codec/buffers.h"
 #include "runner/codec/device_forms.h"
@@ -24,6 +25,22 @@ DeviceBuffer upload(Lane& lane, HostBuffer& bytes) {
   return copy;
 }
 
+DeviceBuffer upload_picture(Lane& lane, Picture& input) {
+  if (input.encoding == Encoding::yuv) {
+    DeviceBuffer pixels = lane.allocate(input.format.bytes());
+    yuv_to_pixels({input.format.shape, input.yuv}, upload(lane, input.bytes).get(), pixels.get(),
+                  lane.stream());
+    return pixels;
+  }
+  if (input.encoding == Encoding::bmp_rows) {
+    DeviceBuffer pixels = lane.allocate(input.format.bytes());
+    bmp_rows_to_pixels(upload(lane, input.bytes).get(), input.format, pixels.get(), lane.stream());
+    return pixels;
+  }
+  decode_on_host(input, lane.host_pool());
+  return upload(lane, input.bytes);
+}
+
 HostBuffer download(Lane& lane, const std::byte* device, std::size_t bytes) {
   HostBuffer copy = lane.host_pool().allocate(bytes);
   pin_if_large(copy);
@@ -38,6 +55,12 @@ Picture download_picture(Lane& lane, const std::byte* pixels, const ImageFormat&
   if (request.encoding == Encoding::jpeg) {
     if (auto file = codecs.jpeg_encoder.encode(codecs.stream, pixels, format, request.jpeg))
       return std::move(*file);
+  }
+  if (request.encoding == Encoding::yuv) {
+    const YuvPlanes planes(format.shape, request.yuv);
+    const DeviceBuffer yuv = lane.allocate(planes.bytes());
+    pixels_to_yuv(planes, pixels, yuv.get(), lane.stream());
+    return {format, Encoding::yuv, download(lane, yuv.get(), planes.bytes()), request.yuv};
   }
   if (request.encoding == Encoding::bmp_rows) {
     const std::size_t bytes = bmp_stride(format) * format.shape.height;
@@ -95,13 +118,19 @@ DeviceBuffer upload_input(Lane& lane, Job& job) {
     convert_planes(found->second.planes, pixels.get(), lane.stream());
     return pixels;
   }
-  if (input.encoding == Encoding::bmp_rows) {
-    DeviceBuffer pixels = lane.allocate(input.format.bytes());
-    bmp_rows_to_pixels(upload(lane, input.bytes).get(), input.format, pixels.get(), lane.stream());
-    return pixels;
+  return upload_picture(lane, input);
+}
+
+std::byte* share_on_device(Lane& lane, Job& job, SharedFrame& frame) {
+  const std::scoped_lock lock(frame.mutex);
+  std::shared_ptr<std::byte>& copy = frame.copies[&lane.device()];
+  if (!copy) {
+    const ProfilerRange range(Phase::upload);
+    DeviceBuffer pixels = upload_picture(lane, frame.picture);
+    lane.wait(job.spans);  // Other streams read it as soon as the lock is free.
+    copy = std::move(pixels);
   }
-  decode_on_host(input, lane.host_pool());
-  return upload(lane, input.bytes);
+  return copy.get();
 }
 
 void download_outputs(Lane& lane, Job& job, const std::vector<DeviceBuffer>& images) {

@@ -1,6 +1,6 @@
 pipeline_library(cuda_codecs
   SOURCES codec_stream.cpp jpeg_decoder.cpp jpeg_encoder.cpp nvjpeg_library.cpp
-  CUDA_SOURCES bmp_rows.cu jpeg_color.cu png_encoder.cu
+  CUDA_SOURCES bmp_rows.cu jpeg_color.cu png_encoder.cu yuv_planes.cu
   PUBLIC pipeline_codec pipeline_cuda_runtime
   PRIVATE ${CMAKE_DL_LIBS})
 

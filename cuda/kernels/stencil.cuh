@@ -15,6 +15,7 @@ struct StencilTile {
   Tile in;
   int2 origin;
   int2 input_origin;  // Of `tile`.
+  QuadGrid loaded;
   int height;
   int planes;
   int group;
@@ -60,6 +61,7 @@ __global__ void __launch_bounds__(Compute::kThreads, Compute::kBlocks)
                    {tile.data + geometry.lead, tile.pitch, tile.plane},
                    origin,
                    {origin.x + geometry.offset.x, origin.y + geometry.offset.y},
+                   geometry.loaded,
                    geometry.tiling.height,
                    channels_in_group(source.channels, group),
                    group};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runner/backend/picture.h"
+#include "runner/backend/shared_frame.h"
 #include "runner/backend/span.h"
 #include "runner/plan/plan.h"
 
@@ -28,6 +29,8 @@ struct JobFailure {
 struct Job {
   Plan plan;
   Picture input;
+  // In place of `input`, for a plan with neighbours: the frame itself, then those.
+  std::vector<std::shared_ptr<SharedFrame>> frames;
   std::vector<EncodeRequest> encode_requests;  // One for each of plan.outputs, or none at all.
   // Set from any thread to abandon the work early.
   const std::atomic<bool>* cancelled = nullptr;
@@ -55,6 +58,9 @@ class Backend {
 
   // The forms other than pixels in which a job's input may come.
   virtual std::vector<Encoding> input_encodings() const { return {}; }
+
+  // For a hardware video decoder.
+  virtual std::optional<int> first_cuda_device() const { return {}; }
 
   // Never throws and never waits for a device. Calls `done` exactly once, on any thread, perhaps before it
   // returns. `job` must live until then.

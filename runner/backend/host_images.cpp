@@ -14,7 +14,11 @@ void run_on_host_images(Job& job, HostPool& pool, const HostPassRunner& run_pass
   for (const auto& pass : plan.passes) {
     std::vector<Picture*> inputs;
     for (const Pass::Input& input : pass->inputs) {
-      inputs.push_back(input.image == Plan::kInput ? &job.input : &images[input.image]);
+      if (input.image >= plan.input_count()) {
+        inputs.push_back(&images[input.image]);
+      } else {
+        inputs.push_back(job.frames.empty() ? &job.input : &job.frames[input.image]->picture);
+      }
     }
     Picture& output = images[pass->output];
     output.format = plan.images[pass->output];

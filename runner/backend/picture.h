@@ -14,12 +14,7 @@ enum class Encoding : std::uint8_t {
   jpeg,      // A whole baseline file. One going to a backend is known to be sound and upright.
   bmp_rows,  // 8-bit colour from the bottom row up, blue first, each row filled to a multiple of 4 bytes.
   png_data,  // The zlib stream of a PNG's IDAT chunk, then the chunk's CRC.
-};
-
-struct Picture {
-  ImageFormat format;
-  Encoding encoding = Encoding::pixels;
-  HostBuffer bytes;
+  yuv,       // Three planes by Picture::yuv, one after the other, that stand for float RGB.
 };
 
 // How many pixels share a chroma sample, across and down.
@@ -27,6 +22,25 @@ struct Subsampling {
   int x = 1;
   int y = 1;
   bool operator==(const Subsampling&) const = default;
+};
+
+struct YuvLayout {
+  Subsampling subsampling;
+  int bits = 8;  // More than 8 are the low bits of two bytes.
+  bool full_range = false;
+  // A chroma sample lies on the first of its pixels, and not in their middle.
+  bool is_cosited_x = true;
+  bool is_cosited_y = false;
+  float red_share = 0;  // Of luma.
+  float blue_share = 0;
+  bool operator==(const YuvLayout&) const = default;
+};
+
+struct Picture {
+  ImageFormat format;
+  Encoding encoding = Encoding::pixels;
+  HostBuffer bytes;
+  YuvLayout yuv;
 };
 
 struct JpegSettings {
@@ -39,6 +53,7 @@ struct JpegSettings {
 struct EncodeRequest {
   Encoding encoding = Encoding::pixels;
   JpegSettings jpeg;
+  YuvLayout yuv;
 };
 
 }  // namespace pipeline

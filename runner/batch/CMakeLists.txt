@@ -1,4 +1,4 @@
 pipeline_library(batch
-  SOURCES engine.cpp image_task.cpp run_batch.cpp
+  SOURCES clip.cpp engine.cpp frame_store.cpp image_task.cpp outputs.cpp run_batch.cpp
   PUBLIC pipeline_files pipeline_plan pipeline_schedule
   PRIVATE pipeline_cpu pipeline_cuda)

@@ -5,6 +5,7 @@
 
 #include "runner/codec/device_forms.h"
 #include "runner/support/file.h"
+#include "runner/support/text.h"
 
 namespace pipeline {
 
@@ -14,51 +15,117 @@ WriteOptions ImageTask::write_options(std::size_t output) const {
   return options;
 }
 
-std::vector<Encoding> ImageTask::accepted_encodings() const {
-  if (!uses_device_codecs() || context_.config.stages.empty()) return {};
-  return context_.backend.input_encodings();
+ImageTask::~ImageTask() {
+  if (took_frames_ || context_.frames == nullptr || item_.neighbours.empty()) return;
+  context_.frames->forgo(item_.input.path);
+  for (const NeighbourFile& neighbour : item_.neighbours) context_.frames->forgo(neighbour.path);
+}
+
+ReadOptions ImageTask::read_options() const {
+  const Config& config = context_.config;
+  // Shared frames come as pixels: the device decodes a job's own input alone.
+  const bool on_device = uses_device_codecs() && !config.stages.empty() && item_.neighbours.empty();
+  return {.max_pixels = config.max_pixels,
+          .finite_only = !config.stages.empty(),
+          .display_window_only = config.outputs.back().options.geometry_changed,
+          .accepted = on_device ? context_.backend.input_encodings() : std::vector<Encoding>()};
+}
+
+void ImageTask::plan(Job& job, const ImageFormat& input, const Metadata* metadata,
+                     std::vector<Neighbour> neighbours) {
+  const Config& config = context_.config;
+  std::vector<OutputRequest> requests;
+  job.encode_requests.clear();
+  for (std::size_t i = 0; i < config.outputs.size(); ++i) {
+    const Output& output = config.outputs[i];
+    ImageFormat filtered = format_after(input, std::span(config.stages).first(output.after_stages));
+    if (video_source_ != nullptr) filtered.type = image_type_of(*video_source_);
+    ImageFormat stored;
+    EncodeRequest request;
+    if (item_.targets[i].is_video) {
+      const VideoStorage& storage = video_storages_[i] =
+          video_storage_for(filtered, video_source_, write_options(i), output.video);
+      stored = storage.format;
+      if (stored.shape == filtered.shape) request = storage.request;
+      if (stored.alpha == Alpha::none) stored.alpha = Alpha::premultiplied;
+      // What looks at the pixels gets them at the depth of the frames that went in.
+      if (!uses_device_codecs())
+        stored.type = filtered.type == PixelType::uint8 ? PixelType::uint8 : PixelType::uint16;
+    } else {
+      stored = storage_for(filtered, metadata, write_options(i));
+      if (uses_device_codecs()) request = encode_request(stored, metadata, write_options(i));
+    }
+    requests.push_back({output.after_stages, stored.type, stored.alpha, output.rounding});
+    if (uses_device_codecs()) job.encode_requests.push_back(request);
+  }
+  job.plan =
+      make_plan(input, config.stages, requests, {context_.fuse, item_.image_key(), std::move(neighbours)});
 }
 
 std::size_t ImageTask::open(Job& job) {
   if (!item_.problem.empty()) throw IoError(item_.problem);
   const ScopedSpan span(job.spans, Phase::read);
-  const Config& config = context_.config;
-  reader_ =
-      open_image(item_.input.path, {.max_pixels = config.max_pixels,
-                                    .finite_only = !config.stages.empty(),
-                                    .display_window_only = config.outputs.back().options.geometry_changed,
-                                    .accepted = accepted_encodings()});
+  reader_ = open_image(item_.input.path, read_options());
   const ImageFormat& input = reader_->format();
+  std::vector<Neighbour> neighbours;
+  for (const NeighbourFile& file : item_.neighbours) neighbours.push_back({file.offset, file.image_key});
+  plan(job, input, reader_->metadata().get(), std::move(neighbours));
+  return bytes_in_flight(job.plan);
+}
 
-  std::vector<OutputRequest> requests;
-  for (std::size_t i = 0; i < config.outputs.size(); ++i) {
-    const Output& output = config.outputs[i];
-    const ImageFormat filtered = format_after(input, std::span(config.stages).first(output.after_stages));
-    const ImageFormat stored = storage_for(filtered, reader_->metadata().get(), write_options(i));
-    requests.push_back({output.after_stages, stored.type, stored.alpha, output.rounding});
-    if (uses_device_codecs())
-      job.encode_requests.push_back(encode_request(stored, reader_->metadata().get(), write_options(i)));
-  }
-  job.plan = make_plan(input, config.stages, requests, {context_.fuse, item_.image_key()});
-
+std::size_t ImageTask::bytes_in_flight(const Plan& plan) const {
+  const ImageFormat& input = plan.images[Plan::kInput];
   // Decoding, filtering and encoding take turns, and a codec needs about one more copy of its picture.
-  std::size_t pictures = input.bytes();
+  std::size_t pictures = input.bytes() * plan.input_count();
   std::size_t scratch = input.bytes();
-  if (job.plan.is_identity()) return pictures + scratch;
-  for (const int image : job.plan.outputs) {
-    pictures += job.plan.images[image].bytes();
-    scratch = std::max(scratch, job.plan.images[image].bytes());
+  if (plan.is_identity()) return pictures + scratch;
+  for (const int image : plan.outputs) {
+    pictures += plan.images[image].bytes();
+    scratch = std::max(scratch, plan.images[image].bytes());
   }
-  return pictures + std::max(scratch, context_.backend.working_bytes(job.plan));
+  return pictures + std::max(scratch, context_.backend.working_bytes(plan));
 }
 
 void ImageTask::read(Job& job) {
   const ScopedSpan span(job.spans, Phase::read);
   const std::unique_ptr<ImageReader> reader = std::move(reader_);
+  if (!item_.neighbours.empty()) return read_with_neighbours(job);
   job.input = reader->read(context_.pool, warnings_);
   metadata_ = reader->metadata();
   // Stages that turn out to do nothing send the input straight to the writer.
   if (job.plan.is_identity()) decode_on_host(job.input, context_.pool);
+}
+
+// A neighbour that cannot be used is left out, as if it were missing. Its own task reports what is wrong with
+// it.
+void ImageTask::read_with_neighbours(Job& job) {
+  const auto take = [&](const std::string& path) {
+    return context_.frames != nullptr ? context_.frames->take(path, read_options(), context_.pool)
+                                      : decode_file(path, read_options(), context_.pool);
+  };
+  took_frames_ = true;
+  const DecodedFile own = take(item_.input.path);
+  std::vector<DecodedFile> others;
+  for (const NeighbourFile& file : item_.neighbours) others.push_back(take(file.path));
+  if (!own.frame) throw IoError(own.error);
+  metadata_ = own.metadata;
+  warnings_ = own.warnings;
+
+  const ImageFormat format = own.frame->picture.format;
+  std::vector<Neighbour> neighbours;
+  job.frames = {own.frame};
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    const NeighbourFile& file = item_.neighbours[i];
+    if (others[i].frame && others[i].frame->picture.format == format) {
+      job.frames.push_back(others[i].frame);
+      neighbours.push_back({file.offset, file.image_key});
+    } else {
+      warnings_.push_back("filtered without its neighbour " + in_quotes(display_path(file.path)) +
+                          (others[i].frame ? ", which is " + describe(others[i].frame->picture.format)
+                                           : ", which cannot be read"));
+    }
+  }
+  plan(job, format, metadata(), std::move(neighbours));
 }
 
 void ImageTask::encode(const Job& job, std::size_t output, const std::string& path) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "runner/batch/frame_store.h"
 #include "runner/config/config.h"
 #include "runner/files/work_list.h"
 #include "runner/io/image_io.h"
@@ -17,6 +19,7 @@ struct BatchContext {
   HostPool& pool;
   Backend& backend;
   bool fuse = true;
+  FrameStore* frames = nullptr;  // Without one, each file decodes its neighbours for itself.
 };
 
 // Takes an image file as far as its filtered pictures. Every call from a batch into the codecs is here.
@@ -24,17 +27,30 @@ class ImageTask : public Task {
  public:
   ImageTask(const BatchContext& context, const WorkItem& item) : context_(context), item_(item) {}
 
+  ImageTask(const ImageTask&) = delete;
+  ImageTask& operator=(const ImageTask&) = delete;
+  ~ImageTask() override;
+
   std::size_t open(Job& job) override;
   void read(Job& job) override;
   void write(Job& /*job*/) override {}
   void finish(Job& /*job*/) override {}
 
+  // For a frame of a video, which comes decoded, these take the place of open() and read().
+  void set_video_source(const VideoSource& source) { video_source_ = &source; }
+  void plan(Job& job, const ImageFormat& input, const Metadata* metadata, std::vector<Neighbour> neighbours);
+  std::size_t bytes_in_flight(const Plan& plan) const;
+
+  WriteOptions write_options(std::size_t output) const;
   // Writes the job's picture for one of the config's outputs.
   void encode(const Job& job, std::size_t output, const std::string& path);
 
   const BatchContext& context() const { return context_; }
   const WorkItem& item() const { return item_; }
   const Metadata* metadata() const { return metadata_.get(); }
+  const VideoSource* video_source() const { return video_source_; }
+  // By output, for those that are videos.
+  const std::map<std::size_t, VideoStorage>& video_storages() const { return video_storages_; }
   Warnings& warnings() { return warnings_; }
 
  protected:
@@ -42,14 +58,17 @@ class ImageTask : public Task {
   virtual bool uses_device_codecs() const { return false; }
 
  private:
-  WriteOptions write_options(std::size_t output) const;
-  std::vector<Encoding> accepted_encodings() const;
+  ReadOptions read_options() const;
+  void read_with_neighbours(Job& job);
 
   BatchContext context_;
   const WorkItem& item_;
   std::unique_ptr<ImageReader> reader_;
   std::shared_ptr<const Metadata> metadata_;
   Warnings warnings_;
+  const VideoSource* video_source_ = nullptr;
+  std::map<std::size_t, VideoStorage> video_storages_;
+  bool took_frames_ = false;
 };
 
 }  // namespace pipeline

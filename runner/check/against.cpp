@@ -9,14 +9,19 @@ namespace {
 
 // The pictures that `backend` makes of the item: by the config's own plan, or by another.
 std::vector<Picture> results_of(Backend& backend, const Session& session, const WorkItem& item,
-                                const Plan* other_plan = nullptr) {
+                                const Job& done, const Plan* other_plan = nullptr) {
   const BatchContext& context = session.context;
   ImageTask task({context.config, context.pool, backend, context.fuse}, item);
   Job job;
-  task.open(job);
-  task.read(job);
+  if (item.is_video) {
+    job.plan = done.plan;
+    job.frames = done.frames;
+  } else {
+    task.open(job);
+    task.read(job);
+  }
   if (other_plan != nullptr) job.plan = *other_plan;
-  if (job.plan.is_identity()) {
+  if (job.plan.is_identity() && !item.is_video) {
     job.outputs.push_back(std::move(job.input));
   } else {
     run_now(backend, job);
@@ -35,10 +40,11 @@ std::string first_parting(const Session& session, Backend& reference, const Work
     const auto stages = std::span(config.stages).first(count);
     for (const PixelType type : {PixelType::float32, job.outputs[output].format.type}) {
       const OutputRequest request{count, type, format_after(input, stages).alpha};
-      const Plan plan = make_plan(input, stages, {&request, 1}, {session.context.fuse, item.image_key()});
+      const Plan plan = make_plan(input, stages, {&request, 1},
+                                  {session.context.fuse, item.image_key(), job.plan.neighbours});
       const Comparison comparison =
-          compare_pictures(results_of(reference, session, item, &plan).front(),
-                           results_of(session.context.backend, session, item, &plan).front(), {});
+          compare_pictures(results_of(reference, session, item, job, &plan).front(),
+                           results_of(session.context.backend, session, item, job, &plan).front(), {});
       if (!comparison.failure.empty())
         return fmt::format("they part at stage {}, {}", count, stages.back().name);
     }
@@ -51,7 +57,7 @@ std::string first_parting(const Session& session, Backend& reference, const Work
 void check_against(const Session& session, const WorkList& work, Backend& reference) {
   const OutputNames names(work);
   examine_results(session, work, [&](const WorkItem& item, const Job& job) {
-    const std::vector<Picture> expected = results_of(reference, session, item);
+    const std::vector<Picture> expected = results_of(reference, session, item, job);
     std::vector<Case> cases;
     for (std::size_t i = 0; i < expected.size(); ++i) {
       Case& result = cases.emplace_back(session.compare(names.name(item, i), expected[i], job.outputs[i]));

@@ -46,14 +46,16 @@ class GoldenSet {
 
   void run() {
     read_manifest();
-    examine_results(session_, work_, [this](const WorkItem& item, const Job& job) {
-      std::vector<Case> cases;
-      for (std::size_t i = 0; i < job.outputs.size(); ++i)
-        cases.push_back(examine(names_.name(item, i), job.outputs[i]));
-      return cases;
-    });
+    const bool knows_all_frames =
+        examine_results(session_, work_, [this](const WorkItem& item, const Job& job) {
+          std::vector<Case> cases;
+          for (std::size_t i = 0; i < job.outputs.size(); ++i)
+            cases.push_back(examine(names_.name(item, i), job.outputs[i]));
+          return cases;
+        });
     // A run over some of the frames cannot tell which goldens are still needed.
-    if (!session_.stop && session_.context.config.frames.empty()) session_.on_cases(leftovers());
+    if (knows_all_frames && !session_.stop && session_.context.config.frames.empty())
+      session_.on_cases(leftovers());
     if (update_) write_manifest();
   }
 
@@ -151,14 +153,12 @@ class GoldenSet {
 
   std::vector<Case> leftovers() const {
     std::set<std::string> needed;
+    for (const auto& [output, golden] : goldens_) needed.insert(golden);
     for (const WorkItem& item : work_.items()) {
       for (std::size_t i = 0; i < item.targets.size(); ++i) {
         const std::string output = names_.name(item, i);
-        if (const auto found = goldens_.find(output); found != goldens_.end()) {
-          needed.insert(found->second);
-        } else {
+        if (!goldens_.contains(output))
           needed.insert({output, output + ".png", output + ".tif"});  // Its input failed.
-        }
       }
     }
     std::vector<Case> cases;

@@ -1,14 +1,19 @@
 #include "runner/check/session.h"
 
+#include <fmt/format.h>
+
 #include <array>
+
+#include "runner/batch/clip.h"
 
 namespace pipeline {
 namespace {
 
 class ExaminingTask final : public ImageTask {
  public:
-  ExaminingTask(const Session& session, const WorkItem& item, const Examiner& examine)
-      : ImageTask(session.context, item), session_(session), examine_(examine) {}
+  ExaminingTask(const Session& session, const BatchContext& context, const WorkItem& item,
+                const Examiner& examine)
+      : ImageTask(context, item), session_(session), examine_(examine) {}
 
   // The pictures to compare with take as much again.
   std::size_t open(Job& job) override { return 2 * ImageTask::open(job); }
@@ -50,11 +55,36 @@ void Session::report(const Job& job, const std::string& name, std::vector<Case> 
   on_cases(std::move(cases));
 }
 
-void examine_results(const Session& session, const WorkList& work, const Examiner& examine) {
+bool examine_results(const Session& session, const WorkList& work, const Examiner& examine) {
+  std::vector<const WorkItem*> images;
+  FrameStore frames;
+  for (const WorkItem& item : work.items()) {
+    if (!item.is_video) frames.expect(*images.emplace_back(&item));
+  }
+  BatchContext sharing = session.context;
+  sharing.frames = &frames;
   const auto make_task = [&](std::size_t file) {
-    return std::make_unique<ExaminingTask>(session, work.items()[file], examine);
+    return std::make_unique<ExaminingTask>(session, sharing, *images[file], examine);
   };
-  run_tasks(work.items().size(), make_task, session.context.backend, session.options, session.stop);
+  run_tasks(images.size(), make_task, session.context.backend, session.options, session.stop);
+
+  const ClipSink sink{.in_parallel =
+                          [&](ImageTask& task, Job& job) {
+                            session.report(job, task.item().input.name, examine(task.item(), job));
+                          },
+                      .in_order = [](ImageTask&, Job&, Timing) {},
+                      .at_end = [] {},
+                      .on_length = [](std::size_t) {}};
+  bool videos_are_whole = true;
+  for (const WorkItem& item : work.items()) {
+    if (!item.is_video || session.stop) continue;
+    if (const auto failed = run_video({session.context, session.options, session.stop, sink}, work, item)) {
+      videos_are_whole = false;
+      if (failed->failure.kind != JobFailure::Kind::cancelled)
+        session.report({.failure = failed->failure}, item.input.name, {});
+    }
+  }
+  return videos_are_whole;
 }
 
 OutputNames::OutputNames(const WorkList& work) : destinations_(work.destinations()) {
@@ -71,7 +101,11 @@ OutputNames::OutputNames(const WorkList& work) : destinations_(work.destinations
 }
 
 std::string OutputNames::name(const WorkItem& item, std::size_t output) const {
-  return display_path(prefixes_[output] + destinations_[output].name_for(item.input));
+  std::string name = display_path(prefixes_[output] + destinations_[output].name_for(item.input));
+  if (!item.targets[output].is_video) return name;
+  // A video is compared frame by frame, before it is encoded.
+  if (item.is_video) return fmt::format("{}/frame {:06}", name, item.input.frame.value_or(0));
+  return name + "/" + item.input.name;
 }
 
 Picture read_picture(const std::string& path, const BatchContext& context) {

@@ -54,7 +54,8 @@ struct Session {
 
 // An item's pictures go to a function in place of its outputs.
 using Examiner = std::function<std::vector<Case>(const WorkItem& item, const Job& job)>;
-void examine_results(const Session& session, const WorkList& work, const Examiner& examine);
+// A video's frames come one by one. Returns false if a video failed, so that its frames are not known.
+bool examine_results(const Session& session, const WorkList& work, const Examiner& examine);
 
 // Names each output by its path below the folder that all of a config's outputs share.
 class OutputNames {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runner/batch/clip.h"
 #include "runner/batch/engine.h"
 #include "runner/cli/commands.h"
 #include "runner/cli/console.h"
@@ -34,7 +35,8 @@ std::string plan_files(const WorkList& work, bool verbose) {
 
 std::string plan_passes(const BatchContext& context, const WorkItem& item) {
   Job job;
-  const std::size_t bytes = ImageTask(context, item).open(job);
+  const std::size_t bytes =
+      item.is_video ? plan_video(context, item, job) : ImageTask(context, item).open(job);
   const Plan& plan = job.plan;
   std::string text =
       fmt::format("passes for {} ({}), which takes {} in flight:\n", printable(item.input.name),

@@ -36,7 +36,8 @@ void check_report_paths(const CommandLine& line) {
     if (path.empty()) continue;
     const std::string real = real_path(path);
     const auto is_same = [&real](const std::string& operand) { return real_path(operand) == real; };
-    if (is_image_extension(extension_of(real)) || std::ranges::any_of(line.operands, is_same)) {
+    if (is_image_extension(extension_of(real)) || is_video_extension(extension_of(real)) ||
+        std::ranges::any_of(line.operands, is_same)) {
       throw UsageError(in_quotes(path) +
                        " is the name of an image or a config, so no report is written to it");
     }

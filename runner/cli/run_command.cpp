@@ -16,7 +16,7 @@ namespace pipeline {
 namespace {
 
 // Keeps the record of a run and tells the user about it. Thread-safe.
-class RunMonitor {
+class RunMonitor final : public BatchObserver {
  public:
   RunMonitor(const CommandLine& line, const WorkList& work, const ScheduleOptions& options,
              Clock::time_point start)
@@ -36,7 +36,21 @@ class RunMonitor {
         fmt::format("{} on {}{}", counted(due_, "file"), device, note.empty() ? "" : "; CUDA: " + note));
   }
 
-  void add(std::size_t index, FileResult result) {
+  void expect_video_frames(std::size_t frames) override {
+    const std::scoped_lock lock(mutex_);
+    video_ = frames;
+    video_start_ = Clock::now();
+  }
+
+  void add_clip_frame() override { ++clip_frames_; }
+
+  void end_clip() override {
+    const std::scoped_lock lock(mutex_);
+    video_.reset();
+    clip_frames_ = 0;
+  }
+
+  void add(std::size_t index, FileResult result) override {
     const std::scoped_lock lock(mutex_);
     const WorkItem& item = record_.work.items()[index];
     for (const std::string& warning : result.warnings) console_.warning(item.input.path, warning);
@@ -54,8 +68,12 @@ class RunMonitor {
 
   void tick() {
     const std::scoped_lock lock(mutex_);
-    console_.show(
-        {due_ - record_.count(FileStatus::left), due_, seconds_between(record_.start, Clock::now())});
+    const std::size_t in_clip = clip_frames_;
+    if (video_)
+      return console_.show(
+          {in_clip, std::max(in_clip, *video_), seconds_between(video_start_, Clock::now()), "frames"});
+    console_.show({std::min(due_ - record_.count(FileStatus::left) + in_clip, due_), due_,
+                   seconds_between(record_.start, Clock::now())});
   }
 
   int finish() {
@@ -88,6 +106,9 @@ class RunMonitor {
   RunRecord record_;
   std::size_t due_ = 0;
   bool device_failed_ = false;
+  std::optional<std::size_t> video_;  // The frames of the video in hand.
+  Clock::time_point video_start_;
+  std::atomic<std::size_t> clip_frames_ = 0;
 };
 
 }  // namespace
@@ -115,8 +136,7 @@ int run_command(const CommandLine& line) {
   Temporaries temporaries;
   supervise(
       [&] {
-        run_batch({config, pool, *backend, !line.no_fuse}, work.items(), options, temporaries, stop_flag(),
-                  [&](std::size_t item, FileResult result) { monitor.add(item, std::move(result)); });
+        run_batch({config, pool, *backend, !line.no_fuse}, work, options, temporaries, stop_flag(), monitor);
       },
       [&] { monitor.tick(); },
       [&] {

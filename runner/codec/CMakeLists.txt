@@ -7,4 +7,4 @@ pipeline_library(codec
           zlib_stream.cpp
   PUBLIC pipeline_backend
   PRIVATE JPEG::JPEG PkgConfig::libdeflate)
-set_source_files_properties(png_rows.cpp row_edits.cpp zlib_stream.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(device_forms.cpp png_rows.cpp row_edits.cpp zlib_stream.cpp PROPERTIES COMPILE_OPTIONS -O3)

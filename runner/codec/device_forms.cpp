@@ -4,6 +4,7 @@
 
 #include "runner/codec/jpeg.h"
 #include "runner/codec/row_edits.h"
+#include "runner/codec/yuv.h"
 
 namespace pipeline {
 
@@ -20,7 +21,27 @@ void decode_on_host(Picture& picture, HostPool& pool) {
                                  data_of(pixels.bytes) + y * format.row_bytes());
     }
     picture = std::move(pixels);
+  } else if (picture.encoding == Encoding::yuv) {
+    Picture pixels = allocate_picture(format, pool);
+    const YuvPlanes planes(format.shape, picture.yuv);
+    const std::byte* yuv = picture.bytes.data();
+    auto* rgb = reinterpret_cast<float*>(pixels.bytes.data());
+    for (int y = 0; y < planes.height(0); ++y) {
+      for (int x = 0; x < planes.width(0); ++x) planes.to_rgb(yuv, x, y, rgb);
+    }
+    picture = std::move(pixels);
   }
+}
+
+Picture encode_yuv(const Picture& picture, const YuvLayout& layout, HostPool& pool) {
+  const YuvPlanes planes(picture.format.shape, layout);
+  Picture result{picture.format, Encoding::yuv, pool.allocate(planes.bytes()), layout};
+  const auto* rgb = reinterpret_cast<const float*>(picture.bytes.data());
+  std::byte* yuv = result.bytes.data();
+  for (int y = 0; y < planes.height(1); ++y) {
+    for (int x = 0; x < planes.width(1); ++x) planes.from_rgb(rgb, x, y, yuv);
+  }
+  return result;
 }
 
 }  // namespace pipeline

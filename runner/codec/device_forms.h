@@ -10,4 +10,7 @@ PIPELINE_HD std::size_t bmp_stride(const ImageFormat& format) { return (format.r
 // For an input that was left for a device to decode, when the host must do so after all.
 void decode_on_host(Picture& picture, HostPool& pool);
 
+// From float RGB.
+Picture encode_yuv(const Picture& picture, const YuvLayout& layout, HostPool& pool);
+
 }  // namespace pipeline

@@ -192,6 +192,7 @@ class Loader {
 
     assign(parameters, arguments);
     config_.recursive = input.recursive;
+    config_.decoder = input.decoder;
     if (!input.frames.empty()) {
       config_.frames = parse_at(arguments.at("frames")->origin(),
                                 [&] { return parse_frame_range(input.frames, limits.frames); });
@@ -272,6 +273,12 @@ class Loader {
     output.after_stages = config_.stages.size();
     output.rounding = settings.rounding;
     output.options = settings.write_options();
+    output.video = settings.video;
+    try {
+      check_video_options(output.video);
+    } catch (const ParameterError& error) {
+      arguments.at(error.parameter())->reject(error.what());
+    }
     for (const NamedStage& named : config_.stages) {
       output.options.geometry_changed |= named.stage->changes_geometry();
       output.options.color_space_changed |= named.stage->changes_color_space();

@@ -25,6 +25,7 @@ struct Output {
   std::size_t after_stages = 0;
   Rounding rounding = Rounding::nearest;
   WriteOptions options;  // All but the extension, which each file's name gives.
+  VideoOptions video;
   // A hash of what decides the content: the stages before it, their values and files, and its own keys.
   std::uint64_t recipe = 0;
 };
@@ -35,6 +36,7 @@ struct Config {
   std::vector<WrittenPath> inputs;
   std::vector<Frame> frames;  // Ascending; empty for all.
   bool recursive = false;
+  VideoDecoder decoder = VideoDecoder::automatic;
   std::uint64_t max_pixels = 0;
 
   std::vector<NamedStage> stages;

@@ -35,7 +35,7 @@ std::string mask_fields(std::string text) {
   return text;
 }
 
-std::shared_ptr<Node> node_at(const std::shared_ptr<const Source>& source, const YAML::Mark& mark) {
+std::shared_ptr<Node> node_at(const std::shared_ptr<const SourceText>& source, const YAML::Mark& mark) {
   auto node = std::make_shared<Node>();
   node->source = source;
   if (!source->text.empty()) {
@@ -47,7 +47,7 @@ std::shared_ptr<Node> node_at(const std::shared_ptr<const Source>& source, const
 
 class TreeBuilder : public YAML::EventHandler {
  public:
-  TreeBuilder(std::shared_ptr<const Source> source, const DocumentLimits& limits)
+  TreeBuilder(std::shared_ptr<const SourceText> source, const DocumentLimits& limits)
       : source_(std::move(source)), limits_(limits) {}
 
   NodePtr root() const { return root_ ? root_ : node_at(source_, YAML::Mark::null_mark()); }
@@ -137,7 +137,7 @@ class TreeBuilder : public YAML::EventHandler {
     root_ = node;
   }
 
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const SourceText> source_;
   DocumentLimits limits_;
   NodePtr root_;
   int documents_ = 0;
@@ -146,7 +146,7 @@ class TreeBuilder : public YAML::EventHandler {
 };
 
 // The parser would misread these without complaint.
-void reject_false_spaces(const Source& source) {
+void reject_false_spaces(const SourceText& source) {
   constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
   int number = 0;
   for (const std::string_view line : split(source.text, '\n')) {
@@ -193,7 +193,7 @@ void reject_nesting(const Node& node, const DocumentLimits& limits) {
       fmt::format("the config nests more than {} deep; raise it with --limit nesting=N", limits.nesting));
 }
 
-NodePtr parse_document(Source source, const DocumentLimits& limits) {
+NodePtr parse_document(SourceText source, const DocumentLimits& limits) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (source.text.starts_with(kByteOrderMark)) source.text.erase(0, kByteOrderMark.size());
   for (std::size_t i = 0; i < source.text.size(); ++i) {
@@ -203,7 +203,7 @@ NodePtr parse_document(Source source, const DocumentLimits& limits) {
   }
   reject_false_spaces(source);
 
-  const auto shared = std::make_shared<const Source>(std::move(source));
+  const auto shared = std::make_shared<const SourceText>(std::move(source));
   std::istringstream stream(mask_fields(shared->text));
   TreeBuilder builder(shared, limits);
   try {
@@ -218,7 +218,7 @@ NodePtr parse_document(Source source, const DocumentLimits& limits) {
 }
 
 NodePtr flag_value(const std::string& flag, const std::string& text) {
-  const auto node = node_at(std::make_shared<const Source>(Source{flag}), YAML::Mark::null_mark());
+  const auto node = node_at(std::make_shared<const SourceText>(SourceText{flag}), YAML::Mark::null_mark());
   node->kind = Node::Kind::scalar;
   node->text = text;
   return node;

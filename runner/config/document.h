@@ -11,7 +11,7 @@
 namespace pipeline {
 
 // A config's text, or the flag that a value came from.
-struct Source {
+struct SourceText {
   std::string name;
   std::string text;
 };
@@ -32,7 +32,7 @@ struct Node {
   std::vector<NodePtr> items;
   std::vector<Entry> entries;  // In the order written, duplicates too.
 
-  std::shared_ptr<const Source> source;
+  std::shared_ptr<const SourceText> source;
   int line = 0;  // As in Origin.
   int column = 0;
 
@@ -41,7 +41,7 @@ struct Node {
 };
 
 // An alias shares its anchor's node, so the result is no larger than the text. Throws UsageError.
-NodePtr parse_document(Source source, const DocumentLimits& limits);
+NodePtr parse_document(SourceText source, const DocumentLimits& limits);
 
 NodePtr flag_value(const std::string& flag, const std::string& text);
 

@@ -9,6 +9,7 @@ void InputSettings::declare(Parameters& parameters) {
   parameters.add("path", path, "A file, a folder, a glob or a frame sequence, or a list of them.");
   parameters.add("frames", frames, "The frames to take: 1-100, 1-100x2 or 1,5,9-12. By default, all.");
   parameters.add("recursive", recursive, "Also take the files in sub-folders.");
+  parameters.choice("decoder", decoder, {"auto", "cpu", "nvdec"}, "What decodes videos in a run on CUDA.");
 }
 
 void OutputSettings::declare(Parameters& parameters) {
@@ -25,6 +26,15 @@ void OutputSettings::declare(Parameters& parameters) {
                     "The effort that lossless formats spend on size.");
   parameters.choice("metadata", metadata, {"keep", "strip"},
                     "Whether the input's ICC profile, EXIF and other attributes are copied.");
+  parameters.add("codec", video.codec,
+                 "A video's codec, or FFmpeg's name of an encoder. By default h264, and vp9 for webm.");
+  parameters.add("crf", video.crf, "A video's quality; lower is better and larger.").range(0, 63);
+  parameters.add("preset", video.preset,
+                 "The video encoder's effort, in its own words, such as fast or slow.");
+  parameters.add("pixel_format", video.pixel_format,
+                 "A video's pixel format, such as yuv422p10. By default the input's, or the nearest that the "
+                 "codec has.");
+  parameters.add("fps", video.fps, "Frames a second, for a video made from images.").range(0.001, 10000);
 }
 
 WriteOptions OutputSettings::write_options() const {

@@ -6,15 +6,19 @@
 #include <vector>
 
 #include "runner/io/image_io.h"
+#include "runner/video/video_io.h"
 #include "stages/core/parameters.h"
 
 // The sections of a config, as the user writes them. Each declares its keys the way a stage does.
 namespace pipeline {
 
+enum class VideoDecoder : std::uint8_t { automatic, cpu, nvdec };
+
 struct InputSettings {
   std::string path;  // Stands for the list in Config::inputs.
   std::string frames;
   bool recursive = false;
+  VideoDecoder decoder = VideoDecoder::automatic;
 
   void declare(Parameters& parameters);
 };
@@ -29,6 +33,7 @@ struct OutputSettings {
   int quality = WriteOptions().quality;
   Compression compression = WriteOptions().compression;
   MetadataUse metadata = MetadataUse::keep;
+  VideoOptions video;
 
   void declare(Parameters& parameters);
   WriteOptions write_options() const;

@@ -36,8 +36,9 @@ Destination::Destination(const Output& output) : unset_(output.path.text.empty()
     if (!stamp || !stamp->is_folder()) {
       const std::string_view extension = extension_of(part);
       const bool names_file =
-          slash == std::string::npos && (is_image_extension(extension) || looks_like_extension(extension) ||
-                                         (!extension.empty() && parse(part).has_fields()));
+          slash == std::string::npos &&
+          (is_image_extension(extension) || is_video_extension(extension) ||
+           looks_like_extension(extension) || (!extension.empty() && parse(part).has_fields()));
       if (names_file || part.find_first_of("{}") != std::string::npos) break;
       if (stamp) throw UsageError(origin, in_quotes(join_path(folder_, part)) + " is a file, not a folder");
     }
@@ -55,11 +56,11 @@ Destination::Destination(const Output& output) : unset_(output.path.text.empty()
       throw UsageError(origin,
                        "the output has no extension to pick its format; end it with .png, say, or .{ext}");
     }
-    if (!can_write_extension(extension)) {
-      throw UsageError(origin,
-                       "cannot write " + in_quotes("." + extension) +
-                           " files; end the path with / if it is a folder, or use png, jpg, tif, exr, "
-                           "bmp, dpx or another format that OpenImageIO writes");
+    if (!can_write_extension(extension) && !can_write_video(extension)) {
+      throw UsageError(origin, "cannot write " + in_quotes("." + extension) +
+                                   " files; end the path with / if it is a folder, or use mp4, mov, mkv, "
+                                   "webm, png, jpg, tif, exr, "
+                                   "bmp, dpx or another format that OpenImageIO writes");
     }
   }
   rule_ = hash_text(join_path(real_path(folder_), names_.text()));

@@ -19,6 +19,7 @@ class Destination {
   bool is_unset() const { return unset_; }
   bool is_single_file() const { return !names_.has_fields(); }
   bool uses_frame() const { return names_.uses_frame(); }
+  bool uses_name() const { return names_.uses_name(); }
   const std::string& folder() const { return folder_; }
   // The same for every run that writes these names into this folder.
   std::uint64_t rule() const { return rule_; }

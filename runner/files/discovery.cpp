@@ -12,6 +12,7 @@
 
 #include "runner/files/journal.h"
 #include "runner/naming/input_pattern.h"
+#include "runner/plan/plan.h"
 #include "runner/support/text.h"
 
 namespace pipeline {
@@ -21,6 +22,8 @@ struct Entry {
   std::string name;
   bool is_folder = false;
 };
+
+bool is_video(std::string_view name) { return is_video_extension(extension_of(name)); }
 
 // The search for one input path.
 class Search {
@@ -76,6 +79,7 @@ class Search {
       } else {
         root_ = folder_of(whole_);
         take(std::string(file_name_of(whole_)), frame_in_name(whole_));
+        found_.back().is_named = true;
       }
       return;
     }
@@ -126,11 +130,16 @@ class Search {
   }
 
   void take(const std::string& name, std::optional<Frame> frame) {
-    found_.push_back({join_path(root_, name), name, frame});
+    if (is_video(name)) frame.reset();  // Its frames are inside it.
+    Input& input = found_.emplace_back(Input{join_path(root_, name), name, frame});
+    if (!frame || !reads_neighbours_) return;
+    input.series = sequence_ ? join_path(folder_of(input.path), parts_.back()) : without_frame(input.path);
   }
 
   void take_if_image(const std::string& name) {
-    if (file_name_of(name).starts_with('.') || !is_image_extension(extension_of(name))) {
+    const std::string_view extension = extension_of(name);
+    if (file_name_of(name).starts_with('.') ||
+        !(is_image_extension(extension) || is_video_extension(extension))) {
       ++discovery_.passed_over;
     } else {
       take(name, frame_in_name(name));
@@ -189,10 +198,14 @@ class Search {
 
   void select_frames() {
     const std::vector<Frame> present = frames_found();
+    if (present.empty() && std::ranges::all_of(found_, is_video, &Input::name)) return;
     if (present.empty()) reject("a frame range is given, but the names in " + shown() + " have no numbers");
-    std::erase_if(found_, [&](const Input& input) {
-      return !input.frame || !std::ranges::binary_search(config_.frames, *input.frame);
+    const auto unasked = std::ranges::stable_partition(found_, [&](const Input& input) {
+      return is_video(input.name) ||
+             (input.frame && std::ranges::binary_search(config_.frames, *input.frame));
     });
+    if (reads_neighbours_) std::ranges::move(unasked, std::back_inserter(discovery_.unasked));
+    found_.erase(unasked.begin(), unasked.end());
     // A file named outright is one frame, not a sequence with the others missing.
     if (!sequence_ && visited_.empty() && stamp_of(whole_)) return;
     if (found_.empty()) {
@@ -232,6 +245,7 @@ class Search {
   std::vector<std::string> parts_;
   const std::set<Stamp::Identity>& excluded_;
   Discovery& discovery_;
+  bool reads_neighbours_ = frames_needed(config_.stages) > 0;
 
   std::optional<SequencePattern> sequence_;
   std::set<Stamp::Identity> visited_;

@@ -13,6 +13,8 @@ struct Input {
   std::string path;
   std::string name;  // Its path below the folder that was searched.
   std::optional<Frame> frame;
+  std::string series;     // The same for the frames of one shot. Set only for a chain that reads neighbours.
+  bool is_named = false;  // By the user, and not found in a folder or by a pattern.
 };
 
 // Frames of the asked range that one input path lacks.
@@ -25,7 +27,8 @@ struct MissingFrames {
 };
 
 struct Discovery {
-  std::vector<Input> inputs;  // For each input path in turn, in natural order.
+  std::vector<Input> inputs;   // For each input path in turn, in natural order.
+  std::vector<Input> unasked;  // Outside the frame range.
   std::vector<MissingFrames> missing;
   std::size_t passed_over = 0;  // Files that are hidden or are not pictures.
   std::vector<std::string> notes;

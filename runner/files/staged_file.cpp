@@ -76,7 +76,7 @@ void StagedFile::commit() const {
   JournalRecord record{.name = std::string(file_name_of(target_.real_path)),
                        .recipe = target_.recipe,
                        .rule = target_.rule,
-                       .source = target_.in_place ? hash_file(path()) : item_.source_hash(),
+                       .source = target_.in_place ? hash_file(path()) : item_.source_of(target_),
                        .in_place = target_.in_place};
   if (durably) {
     const File file(path(), O_RDONLY);

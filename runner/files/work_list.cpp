@@ -5,7 +5,9 @@
 #include <cerrno>
 #include <system_error>
 #include <unordered_set>
+#include <utility>
 
+#include "runner/plan/plan.h"
 #include "runner/support/hash.h"
 #include "runner/support/text.h"
 
@@ -16,6 +18,8 @@ std::string shown(const std::string& path) { return in_quotes(display_path(path)
 
 WorkItem examine(Input input) {
   WorkItem item{std::move(input)};
+  item.is_video = is_video_extension(extension_of(item.input.path));
+  if (item.is_video) item.input.frame = 1;
   if (const auto stamp = stamp_of(item.input.path)) {
     item.stamp = *stamp;
     if (!stamp->is_regular()) item.problem = "not a regular file";
@@ -27,9 +31,26 @@ WorkItem examine(Input input) {
 
 }  // namespace
 
-std::uint64_t WorkItem::image_key() const { return hash_text(without_extension(input.name)); }
+std::uint64_t WorkItem::image_key() const {
+  return is_video ? frame_key(input.frame.value_or(1)) : hash_text(without_extension(input.name));
+}
 
-std::uint64_t WorkItem::source_hash() const { return hash_numbers({stamp.strict_version, image_key()}); }
+std::uint64_t WorkItem::frame_key(Frame frame) const {
+  return hash_numbers({hash_text(without_extension(input.name)), static_cast<std::uint64_t>(frame)});
+}
+
+bool WorkItem::made(const Target& target, const JournalRecord* record) const {
+  return record != nullptr && record->recipe == target.recipe && record->source == source_of(target) &&
+         record->name == file_name_of(target.real_path);
+}
+
+std::uint64_t WorkItem::source_hash() const {
+  std::uint64_t hash = own_hash();
+  for (const NeighbourFile& neighbour : neighbours) hash = hash_numbers({hash, neighbour.source_hash});
+  return hash;
+}
+
+std::uint64_t WorkItem::own_hash() const { return hash_numbers({stamp.strict_version, image_key()}); }
 
 WorkList::WorkList(const Config& config, const ResumeOptions& options) : options_(options) {
   std::vector<std::string> excluded;
@@ -54,6 +75,8 @@ WorkList::WorkList(const Config& config, const ResumeOptions& options) : options
   for (WorkItem& item : found) {
     (was_written_by_this_config(item) ? earlier_outputs : items_).push_back(std::move(item));
   }
+  pass_over_unfit_videos();
+  find_neighbours(config);
   number_frames();
   for (WorkItem& item : items_) name_outputs(item, config);
 
@@ -76,6 +99,7 @@ WorkList::WorkList(const Config& config, const ResumeOptions& options) : options
         "every image found is an earlier result with this output setting; name another output, or pass "
         "--in-place");
   }
+  form_clips(config);
   refuse_collisions(config);
 }
 
@@ -104,6 +128,22 @@ bool WorkList::was_written_by_this_config(const WorkItem& item) {
          std::ranges::find(destinations_, record->rule, &Destination::rule) != destinations_.end();
 }
 
+void WorkList::find_neighbours(const Config& config) {
+  const int reach = frames_needed(config.stages);
+  if (reach == 0) return;
+  if (options_.in_place && !std::ranges::all_of(items_, &WorkItem::is_video)) {
+    throw UsageError(
+        "--in-place cannot be used with a stage that reads neighbouring frames, since it would replace them");
+  }
+  std::vector<WorkItem> unasked;
+  for (Input& input : std::exchange(discovery_.unasked, {})) unasked.push_back(examine(std::move(input)));
+  if (const std::size_t alone = link_neighbours(items_, unasked, reach); alone > 0) {
+    discovery_.notes.push_back(fmt::format(
+        "{} without neighbouring frames, which are the files of the same name with a number up to {} away",
+        counted(alone, "file"), reach));
+  }
+}
+
 void WorkList::number_frames() {
   if (std::ranges::none_of(destinations_, &Destination::uses_frame)) return;
   const auto has_number = [](const WorkItem& item) { return item.input.frame.has_value(); };
@@ -124,6 +164,7 @@ void WorkList::name_outputs(WorkItem& item, const Config& config) {
     std::string real = resolve_folder(path);
     item.targets.push_back(
         {std::move(path), std::move(real), config.outputs[i].recipe, destinations_[i].rule()});
+    item.targets.back().is_video = is_video_extension(extension_of(item.targets.back().path));
   }
 }
 
@@ -133,7 +174,10 @@ void WorkList::refuse_collisions(const Config& config) const {
     for (std::size_t i = 0; i < item.targets.size(); ++i) {
       const Target& target = item.targets[i];
       const auto [first, is_new] = writers.emplace(target.real_path, &item);
-      if (is_new) continue;
+      const WorkItem& other = *first->second;
+      if (is_new ||
+          (target.is_video && &other != &item && other.clip_hash == item.clip_hash && !item.is_video))
+        continue;
       std::string message =
           first->second == &item
               ? fmt::format("two outputs of {} are both named {}", shown(item.input.path), shown(target.path))
@@ -150,6 +194,7 @@ void WorkList::resume(const Config& config) {
   if (!options_.in_place && std::ranges::any_of(destinations_, &Destination::is_unset)) {
     throw UsageError({config.path}, "no output: add 'output:' to the config, or pass -o or --in-place");
   }
+  has_resumed_ = true;
   std::map<Stamp::Identity, const WorkItem*> inputs;
   for (const WorkItem& item : items_) inputs.emplace(item.stamp.identity, &item);
 
@@ -175,10 +220,9 @@ void WorkList::resume(const Config& config) {
       Folder& folder = folder_with(target.real_path);
       folder.takes_outputs = true;
       if (!existing || target.in_place || options_.force || !item.problem.empty()) continue;
-      const JournalRecord* record = folder.journal.find(*existing);
-      target.up_to_date = record != nullptr && record->recipe == target.recipe &&
-                          record->source == item.source_hash() &&
-                          record->name == file_name_of(target.real_path);
+      // A video's frames are looked up as they are decoded.
+      target.up_to_date =
+          (target.is_video || !item.is_video) && item.made(target, folder.journal.find(*existing));
     }
     const auto replaced = std::ranges::find_if(item.targets, &Target::in_place);
     if (replaced != item.targets.end() && item.problem.empty()) resume_in_place(item, *replaced);

@@ -77,6 +77,14 @@ std::optional<Frame> frame_in_name(std::string_view path) {
   return parse_number<Frame>(stem.substr(stem.find_last_not_of(kDigits) + 1));
 }
 
+std::string without_frame(std::string_view path) {
+  constexpr std::string_view kDigits = "0123456789";
+  const std::size_t last = without_extension(path).find_last_of(kDigits);
+  return std::string(path.substr(0, path.find_last_not_of(kDigits, last) + 1))
+      .append("/")
+      .append(path.substr(last + 1));
+}
+
 bool natural_less(std::string_view a, std::string_view b) {
   std::string_view left = a;
   std::string_view right = b;

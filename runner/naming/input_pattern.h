@@ -38,6 +38,9 @@ bool has_wildcard(std::string_view text);
 // The last number in a file's name, before the extension.
 std::optional<Frame> frame_in_name(std::string_view path);
 
+// The path with a slash, which no name can hold, in place of that number.
+std::string without_frame(std::string_view path);
+
 // Runs of digits compare as numbers: 2.bmp comes before 10.bmp.
 bool natural_less(std::string_view a, std::string_view b);
 

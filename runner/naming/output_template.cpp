@@ -93,6 +93,11 @@ bool OutputTemplate::has_fields() const {
   return std::ranges::any_of(pieces_, [](const Piece& piece) { return piece.field != Field::literal; });
 }
 
+bool OutputTemplate::uses_name() const {
+  return std::ranges::any_of(
+      pieces_, [](const Piece& piece) { return piece.field == Field::name || piece.field == Field::stem; });
+}
+
 bool OutputTemplate::uses_frame() const {
   return std::ranges::find(pieces_, Field::frame, &Piece::field) != pieces_.end();
 }

@@ -21,6 +21,7 @@ class OutputTemplate {
   const std::string& text() const { return text_; }
   bool has_fields() const;
   bool uses_frame() const;
+  bool uses_name() const;
 
  private:
   enum class Field : std::uint8_t { name, stem, ext, dir, frame, literal };

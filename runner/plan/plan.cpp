@@ -15,9 +15,15 @@ Operands Pass::bind(const std::vector<ImageView>& views, const ImageView& output
   return operands;
 }
 
+int frames_needed(std::span<const NamedStage> stages) {
+  int frames = 0;
+  for (const NamedStage& each : stages) frames += each.stage->frames_each_way();
+  return frames;
+}
+
 ImageFormat format_after(const ImageFormat& input, std::span<const NamedStage> stages) {
   Planner planner(input, {}, false);
-  for (const NamedStage& stage : stages) planner.add_stage(stage);
+  for (const NamedStage& stage : stages) planner.add_stage(stage, 0);
   return {planner.format().shape, input.type, input.alpha};
 }
 
@@ -31,7 +37,10 @@ Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,
                   std::ranges::count(requests, Rounding::truncate, &OutputRequest::rounding) > 0);
   std::size_t done = 0;
   for (const OutputRequest& request : requests) {
-    for (; done < request.after_stages; ++done) planner.add_stage(stages[done]);
+    for (; done < request.after_stages; ++done) {
+      planner.add_stage(stages[done],
+                        frames_needed(stages.first(requests.back().after_stages).subspan(done + 1)));
+    }
     planner.add_output(request, &request == &requests.back());
   }
   return std::move(planner).finish();

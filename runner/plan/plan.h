@@ -21,25 +21,39 @@ struct OutputRequest {
   Rounding rounding = Rounding::nearest;
 };
 
+// A frame near the image's own, of the same format.
+struct Neighbour {
+  int offset = 0;
+  std::uint64_t image_key = 0;
+};
+
 struct PlanOptions {
   bool fuse = true;
   // Tells the images of a run apart, so that each gets its own random numbers. The same on every run.
   std::uint64_t image_key = 0;
+  // Those that exist within frames_needed(). A temporal stage does without the others.
+  std::vector<Neighbour> neighbours;
 };
 
 // What a backend does to one image.
 struct Plan {
   static constexpr int kInput = 0;
 
-  // images[kInput] is the decoded file; passes read and write the others by index.
+  // images[kInput] is the decoded file, and its neighbours follow; passes read and write the others by index.
   std::vector<ImageFormat> images;
   std::vector<std::shared_ptr<const Pass>> passes;
   // The image of each request, in order. They are distinct, and none is the input unless `passes` is empty.
   std::vector<int> outputs;
+  std::vector<Neighbour> neighbours;
+
+  int input_count() const { return 1 + static_cast<int>(neighbours.size()); }
 
   // With no passes there is one output, the input itself, bit for bit: it need not go to a backend.
   bool is_identity() const { return passes.empty(); }
 };
+
+// How many frames each way the result of `stages` depends on.
+int frames_needed(std::span<const NamedStage> stages);
 
 // The size, channels and alpha that `stages` leave, with the input's pixel type. Throws StageError.
 ImageFormat format_after(const ImageFormat& input, std::span<const NamedStage> stages);

@@ -37,11 +37,38 @@ ImageFormat format_left_by(Opcode opcode, ImageFormat format) {
 }  // namespace
 
 Planner::Planner(const ImageFormat& input, const PlanOptions& options, bool truncates)
-    : options_(options), truncates_(truncates), images_{input}, now_{.format = input} {
+    : options_(options),
+      truncates_(truncates),
+      images_{input},
+      now_{.format = input, .frame = {0, options.image_key}} {
+  for (const Neighbour& neighbour : options.neighbours) {
+    other_frames_.push_back({.image = static_cast<int>(images_.size()), .format = input, .frame = neighbour});
+    images_.push_back(input);
+  }
   if (input.shape.depth > 1) throw StageError("volumes cannot be filtered or converted");
 }
 
-void Planner::add_stage(const NamedStage& stage) {
+void Planner::add_stage(const NamedStage& stage, int reach) {
+  frames_each_way_ = stage.stage->frames_each_way();
+  frames_before_stage_.clear();
+  if (frames_each_way_ > 0) {
+    now_.is_open = false;
+    for (State& other : other_frames_) other.is_open = false;
+    frames_before_stage_ = other_frames_;
+    frames_before_stage_.push_back(now_);
+    std::ranges::sort(frames_before_stage_, {}, [](const State& state) { return state.frame.offset; });
+  }
+  std::erase_if(other_frames_, [&](const State& other) { return std::abs(other.frame.offset) > reach; });
+  for (State& other : other_frames_) {
+    std::swap(now_, other);
+    lower(stage);
+    std::swap(now_, other);
+  }
+  lower(stage);
+  ++stages_added_;
+}
+
+void Planner::lower(const NamedStage& stage) {
   if (!options_.fuse) {
     if (now_.waiting.size > 0) start_copy();
     now_.is_open = false;
@@ -53,7 +80,6 @@ void Planner::add_stage(const NamedStage& stage) {
     throw StageError(stage.name + ": " + error.what() + " (the image is " + describe(format()) + ")");
   }
   stage_name_.clear();
-  ++stages_added_;
 }
 
 void Planner::add_output(const OutputRequest& request, bool is_last) {
@@ -65,31 +91,33 @@ void Planner::add_output(const OutputRequest& request, bool is_last) {
   }
   if (!now_.is_open) start_copy();
   images_[now_.image].type = request.type;
-  passes_.back().quantizer = {request.rounding == Rounding::nearest ? 0.5F : truncation_slack(request.type),
-                              stages_added_ == 0};
+  maker().quantizer = {request.rounding == Rounding::nearest ? 0.5F : truncation_slack(request.type),
+                       stages_added_ == 0};
   outputs_.push_back(now_.image);
   now_ = before;
 }
 
 Plan Planner::finish() && {
   std::vector<bool> read_later(images_.size());
-  read_later[Plan::kInput] = true;
+  std::fill_n(read_later.begin(), 1 + options_.neighbours.size(), true);
   for (Pass& pass : std::views::reverse(passes_)) {
     for (const Pass::Input& input : pass.inputs) {
       if (!read_later[input.image]) pass.last_reads.push_back(input.image);
       read_later[input.image] = true;
     }
   }
-  Plan plan{std::move(images_), {}, std::move(outputs_)};
+  Plan plan{std::move(images_), {}, std::move(outputs_), std::move(options_.neighbours)};
   for (Pass& pass : passes_) plan.passes.push_back(std::make_shared<const Pass>(std::move(pass)));
   return plan;
 }
 
-std::uint64_t Planner::random_key() const { return options_.image_key + 0x9e3779b97f4a7c15U * stages_added_; }
+std::uint64_t Planner::random_key() const {
+  return now_.frame.image_key + 0x9e3779b97f4a7c15U * stages_added_;
+}
 
 void Planner::map(Instruction instruction) {
   instruction.colours = colours();
-  while (!try_append(now_.is_open ? passes_.back().epilogue : now_.waiting, instruction)) {
+  while (!try_append(now_.is_open ? maker().epilogue : now_.waiting, instruction)) {
     if (now_.is_open) {
       now_.is_open = false;
     } else {
@@ -99,7 +127,7 @@ void Planner::map(Instruction instruction) {
   now_.format = format_left_by(instruction.opcode, format());
   if (now_.is_open) images_[now_.image] = format();
 
-  std::vector<std::string>& steps = now_.is_open ? passes_.back().steps : now_.waiting_steps;
+  std::vector<std::string>& steps = now_.is_open ? maker().steps : now_.waiting_steps;
   if (instruction.opcode == Opcode::premultiply || instruction.opcode == Opcode::unpremultiply) {
     steps.emplace_back(instruction.opcode == Opcode::premultiply ? "premultiply" : "unpremultiply");
   } else if (steps.empty() || steps.back() != stage_name_) {
@@ -116,6 +144,20 @@ Lowering::Held Planner::hold() {
   now_.is_open = false;
   held_.push_back({now_.image, now_.waiting, format().shape.channels});
   return static_cast<Held>(held_.size() - 1);
+}
+
+std::vector<Lowering::Held> Planner::neighbours() {
+  const State own = now_;
+  std::vector<Held> held;
+  for (const State& other : frames_before_stage_) {
+    const int distance = std::abs(other.frame.offset - own.frame.offset);
+    if (distance == 0 || distance > frames_each_way_) continue;
+    now_ = other;
+    if (format().alpha != own.format.alpha) map({.opcode = Opcode::premultiply});
+    held.push_back(hold());
+  }
+  now_ = own;
+  return held;
 }
 
 Lowering::Held Planner::measure(std::shared_ptr<const Operation> operation) {
@@ -136,7 +178,7 @@ void Planner::start_pass(std::shared_ptr<const Operation> operation, const std::
   pass.output = static_cast<int>(images_.size());
   images_.push_back({operation->output_shape(), PixelType::float32, format().alpha});
   pass.operation = std::move(operation);
-  now_ = {.image = pass.output, .format = images_.back(), .is_open = true};
+  now_ = {.image = pass.output, .format = images_.back(), .is_open = true, .frame = now_.frame};
 }
 
 void Planner::start_copy() { start_pass(std::make_shared<Shift>(format().shape), {}); }

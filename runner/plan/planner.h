@@ -17,7 +17,8 @@ class Planner final : public Lowering {
  public:
   Planner(const ImageFormat& input, const PlanOptions& options, bool truncates);
 
-  void add_stage(const NamedStage& stage);
+  // Lowers it for each frame within `reach`, which later stages will read.
+  void add_stage(const NamedStage& stage, int reach);
   void add_output(const OutputRequest& request, bool is_last);
   Plan finish() &&;
 
@@ -27,6 +28,7 @@ class Planner final : public Lowering {
   void map(Instruction instruction) override;
   void apply(std::shared_ptr<const Operation> operation, const std::vector<Held>& others) override;
   Held hold() override;
+  std::vector<Held> neighbours() override;
   Held measure(std::shared_ptr<const Operation> operation) override;
 
  private:
@@ -36,11 +38,14 @@ class Planner final : public Lowering {
     PixelProgram waiting;
     std::vector<std::string> waiting_steps;
     ImageFormat format;
-    bool is_open = false;  // The last pass makes it and nothing else reads it, so its epilogue can grow.
+    bool is_open = false;  // Nothing reads it yet, so the epilogue of the pass that makes it can grow.
+    Neighbour frame;
   };
 
   void start_pass(std::shared_ptr<const Operation> operation, const std::vector<Held>& others);
   void start_copy();
+  void lower(const NamedStage& stage);
+  Pass& maker() { return passes_[now_.image - 1 - options_.neighbours.size()]; }
 
   PlanOptions options_;
   bool truncates_;
@@ -49,6 +54,9 @@ class Planner final : public Lowering {
   std::vector<int> outputs_;
   std::vector<Pass::Input> held_;
   State now_;
+  std::vector<State> other_frames_;
+  std::vector<State> frames_before_stage_;  // In order, for a temporal stage.
+  int frames_each_way_ = 0;
   std::string stage_name_;
   std::size_t stages_added_ = 0;
 };

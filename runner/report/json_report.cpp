@@ -48,7 +48,7 @@ std::string report_json(const RunRecord& record) {
   report["threads"] = record.options.threads;
   report["memory_budget"] = record.options.budget_bytes;
   report["seconds"] = seconds;
-  report["frames_per_second"] = static_cast<double>(record.count(FileStatus::done)) / seconds;
+  report["frames_per_second"] = static_cast<double>(record.frames) / seconds;
   for (const FileStatus status :
        {FileStatus::done, FileStatus::up_to_date, FileStatus::failed, FileStatus::left}) {
     report["counts"][name_of(status)] = record.count(status);

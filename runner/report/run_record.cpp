@@ -26,6 +26,7 @@ void RunRecord::add(std::size_t item, FileResult result) {
   statuses[item] = result.failure ? FileStatus::failed : FileStatus::done;
   ++counts_.at(static_cast<std::size_t>(statuses[item]));
   time.add(result.spans);
+  if (!result.failure) frames += result.frames;
   if (!details.empty()) details[item] = std::move(result);
 }
 

@@ -36,6 +36,7 @@ struct RunRecord {
   std::vector<FileStatus> statuses;
   std::vector<FileResult> details;  // One for each item, or none.
   TimeSplit time;
+  std::size_t frames = 0;  // Made by the files that are done.
 
   std::string config;
   std::string device;

@@ -57,7 +57,7 @@ std::string left_line(const RunRecord& record) {
 }  // namespace
 
 std::string progress_line(const Progress& progress) {
-  std::string line = fmt::format("{}/{} files", progress.finished, progress.total);
+  std::string line = fmt::format("{}/{} {}", progress.finished, progress.total, progress.unit);
   if (progress.finished == 0) return line;
   const double each = progress.seconds / static_cast<double>(progress.finished);
   return fmt::format("{}, {}, {} left", line, rate(progress.finished, progress.seconds),
@@ -78,7 +78,7 @@ std::string summary_text(const RunRecord& record) {
   const std::size_t done = record.count(FileStatus::done);
   std::string text = fmt::format("{} in {:.2f} s", counts_line(record), seconds);
   if (done > 0) {
-    text += fmt::format(": {}\ndevice: {}, {}\ntime:   {}", rate(done, seconds), record.device,
+    text += fmt::format(": {}\ndevice: {}, {}\ntime:   {}", rate(record.frames, seconds), record.device,
                         counted(record.options.threads, "thread"), time_line(record.time));
   }
   if (record.count(FileStatus::left) > 0) {

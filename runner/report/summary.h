@@ -11,6 +11,7 @@ struct Progress {
   std::size_t finished = 0;
   std::size_t total = 0;
   double seconds = 0;
+  const char* unit = "files";
 };
 
 // "120/320 files, 84.2 frames/s, 0:02 left"

@@ -1,7 +1,7 @@
 find_package(TBB REQUIRED)
 
 pipeline_library(schedule
-  SOURCES admission.cpp resources.cpp scheduler.cpp
+  SOURCES admission.cpp in_order.cpp resources.cpp scheduler.cpp
   PUBLIC pipeline_backend
   PRIVATE pipeline_support TBB::tbb)
 # oneTBB's flow graph casts a task's storage before constructing it, which this one check objects to.

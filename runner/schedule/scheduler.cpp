@@ -112,6 +112,7 @@ class FlowGraph {
 
   void write(Flight& flight) {
     flight.job.input = {};
+    flight.job.frames.clear();
     attempt(flight.job, [&] { flight.task->write(flight.job); });
     end(flight);
   }
@@ -122,6 +123,7 @@ class FlowGraph {
     const std::unique_ptr<Task> task = std::move(flight.task);
     Job job = std::move(flight.job);
     job.input = {};
+    job.frames.clear();
     job.outputs.clear();
 
     const auto failed_with = [&job](Kind kind) { return job.failure && job.failure->kind == kind; };

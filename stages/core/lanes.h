@@ -160,8 +160,8 @@ PIPELINE_HD V power_of_two(V x) {
 // log2 of a positive number, with a small relative error even next to 1.
 template <typename V>
 PIPELINE_HD V precise_log2(V x) {
-  constexpr std::int32_t kRootOfHalf = 0x3f3504f3;
-  const IntOf<V> exponent = (same_bits<IntOf<V>>(x) - kRootOfHalf) >> 23;
+  constexpr std::uint32_t kRootOfHalf = 0x3f3504f3;
+  const IntOf<V> exponent = same_bits<IntOf<V>>(same_bits<BitsOf<V>>(x) - kRootOfHalf) >> 23;
   const V m = same_bits<V>(same_bits<BitsOf<V>>(x) - (same_bits<BitsOf<V>>(exponent) << 23));
   const V s = (m - 1.0F) / (m + 1.0F);
   const V s2 = s * s;

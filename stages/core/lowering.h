@@ -29,6 +29,9 @@ class Lowering {
   // The image is source 0, and `others` follow.
   virtual void apply(std::shared_ptr<const Operation> operation, const std::vector<Held>& others) = 0;
   virtual Held hold() = 0;
+  // The frames within Stage::frames_each_way() that exist, in order, as the stages before this one left them,
+  // and weighted by alpha if the image is.
+  virtual std::vector<Held> neighbours() = 0;
   // Runs an operation on the image and leaves the image as it is.
   virtual Held measure(std::shared_ptr<const Operation> operation) = 0;
 

@@ -24,6 +24,9 @@ class Stage {
   // Says what to do to one image. Throws StageError when the stage cannot take that image.
   virtual void lower(Lowering& lowering) const = 0;
 
+  // How many frames before and after it reads, through Lowering::neighbours().
+  virtual int frames_each_way() const { return 0; }
+
   // Pixels move or the size changes, so an EXR's windows no longer describe the result.
   virtual bool changes_geometry() const { return false; }
 

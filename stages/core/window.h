@@ -56,6 +56,9 @@ struct Window {
   Shape output_shape(Shape input) const;
 };
 
+// Of one temporal stage.
+inline constexpr int kMostFramesEachWay = 8;
+
 // Operations that work down columns take this many pixels at once, to share the rows of their windows.
 inline constexpr int kRunRows = 8;
 

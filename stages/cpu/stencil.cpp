@@ -19,7 +19,8 @@ void for_each_area(const Sink& sink, CpuContext& context, int width, int height,
 
 bool StencilShape::is_practical() const {
   constexpr std::size_t kMostPixels = std::size_t{1} << 23;
-  return static_cast<std::size_t>(width + window.x.size) * (rows + window.y.size + scratch_rows) <=
+  return static_cast<std::size_t>(width + window.x.size) *
+             ((rows + window.y.size) * sources + scratch_rows) <=
          kMostPixels;
 }
 
@@ -36,9 +37,10 @@ void stencil_on_cpu(const Operands& operands, CpuContext& context, const Stencil
 
   for_each_area(operands.sink, context, shape.width, height, [&](const Area& area) {
     const int buffers = ring_rows + shape.rows;
-    float* memory = thread_scratch(pitch * (buffers * kGroup + shape.scratch_rows));
+    const std::ptrdiff_t row_floats = pitch * kGroup * shape.sources;
+    float* memory = thread_scratch(row_floats * buffers + pitch * shape.scratch_rows);
     std::vector<float*> rows(buffers);
-    for (int i = 0; i < buffers; ++i) rows[i] = memory + pitch * kGroup * i;
+    for (int i = 0; i < buffers; ++i) rows[i] = memory + row_floats * i;
 
     Block block{area,
                 rows.data(),
@@ -46,13 +48,15 @@ void stencil_on_cpu(const Operands& operands, CpuContext& context, const Stencil
                 pitch,
                 channels_in_group(source.channels, area.group),
                 source.view.format.shape,
-                memory + pitch * kGroup * buffers};
+                memory + row_floats * buffers};
     for (; block.y < area.y + area.height; block.y += shape.rows) {
       block.height = std::min(shape.rows, area.y + area.height - block.y);
       for (int j = block.y == area.y ? 0 : halo; j < ring_rows; ++j) {
-        load_row(source, outside,
-                 {rows[j], pitch, window.left(area.x), window.top(block.y) + j,
-                  area.width + window.x.size - 1, area.group});
+        for (int i = 0; i < shape.sources; ++i) {
+          load_row(operands.sources[i], outside,
+                   {rows[j] + pitch * kGroup * i, pitch, window.left(area.x), window.top(block.y) + j,
+                    area.width + window.x.size - 1, area.group});
+        }
       }
       compute(block);
       for (int j = 0; j < block.height; ++j)

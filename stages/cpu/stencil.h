@@ -57,6 +57,7 @@ struct StencilShape {
   int rows = 1;  // Of a block.
   int width = 512;
   int scratch_rows = 0;
+  int sources = 1;  // In a row of Block::in, each one's kGroup planes follow those of the one before.
 
   // Otherwise the plain path, which needs no working memory, has to do.
   bool is_practical() const;

@@ -6,14 +6,15 @@
 namespace pipeline {
 namespace {
 
-// A second source, if there is one, is the measured noise.
+// Its sources are the image, the neighbouring frames and, if it was measured, the noise.
 class NlmOperation final : public WindowOperation {
  public:
   NlmOperation(Shape input, const NlmKernel& kernel)
       : WindowOperation(input, kernel.window), kernel_(kernel) {}
 
   RowRange rows_read(std::size_t source, RowRange rows) const override {
-    return source == 0 ? WindowOperation::rows_read(source, rows) : RowRange{0, 1};
+    return std::cmp_less_equal(source, kernel_.other_count) ? WindowOperation::rows_read(source, rows)
+                                                            : RowRange{0, 1};
   }
   void run_plain(const Operands& operands, CpuContext& context) const override {
     gather_on_cpu(operands, context, kernel_for(operands));
@@ -22,13 +23,17 @@ class NlmOperation final : public WindowOperation {
     stencil_or_gather_on_cpu(operands, context, kernel_.cpu_shape(), kernel_for(operands));
   }
   void run_cuda(const Operands& operands, CudaContext& context) const override {
-    launch_cuda(operands, context, kernel_for(operands));
+    NlmKernel kernel = kernel_for(operands);
+    kernel.others = context.upload(std::vector<Source>(kernel.others, kernel.others + kernel.other_count));
+    launch_cuda(operands, context, kernel);
   }
 
  private:
   NlmKernel kernel_for(const Operands& operands) const {
     NlmKernel kernel = kernel_;
-    if (operands.sources.size() > 1) kernel.measured_noise = operands.sources[1].view.row<float>(0);
+    kernel.others = operands.sources.data() + 1;
+    if (std::ssize(operands.sources) > 1 + kernel.other_count)
+      kernel.measured_noise = operands.sources.back().view.row<float>(0);
     return kernel;
   }
 
@@ -44,31 +49,43 @@ class Nlm final : public WindowStage {
         .range(0, kLargestIntensity);
     parameters.add("strength", strength_, "Higher is smoother, and loses more detail.").range(0.01, 100);
     parameters
-        .add("patch", patch_, "Side of the patches compared, odd; `auto` is 3 for colour and 5 for grey.")
+        .add("patch", patch_,
+             "Side of the patches compared, odd; `auto` is 3 for colour, 5 for grey, and 7 with `frames`.")
         .or_word("auto")
         .range(3, 101);
-    parameters.add("search", search_, "Side of the window searched, odd.").range(1, 1001);
+    parameters.add("search", search_, "Side of the window searched, odd; `auto` is 21, and 9 with `frames`.")
+        .or_word("auto")
+        .range(1, 1001);
+    parameters.add("frames", frames_, "Frames before and after to search as well.")
+        .range(0, kMostFramesEachWay);
     declare_border(parameters, border_);
   }
 
   void prepare() override {
     if (patch_.value_or(1) % 2 == 0)
       throw ParameterError("patch", "the side must be odd, so that it has a centre");
-    if (search_ % 2 == 0) throw ParameterError("search", "the side must be odd, so that it has a centre");
+    if (search_.value_or(1) % 2 == 0)
+      throw ParameterError("search", "the side must be odd, so that it has a centre");
   }
 
+  int frames_each_way() const override { return frames_; }
+
   void lower(Lowering& lowering) const override {
-    const int patch = patch_.value_or(lowering.colours() >= 3 ? 3 : 5);
-    const NlmKernel kernel{.window = centred_window({patch + search_ - 1}, border_),
-                           .patch = patch,
-                           .search = search_,
-                           .strength = static_cast<float>(strength_),
-                           .alpha_channel = lowering.format().alpha_channel(),
-                           .noise = static_cast<float>(noise_.value_or(0))};
+    // Other frames hold the very same detail close by, which a large patch can tell from mere likeness.
+    const bool is_temporal = frames_ > 0;
+    const int patch = patch_.value_or(is_temporal ? 7 : (lowering.colours() >= 3 ? 3 : 5));
+    const int search = search_.value_or(is_temporal ? 9 : 21);
+    NlmKernel kernel{.window = centred_window({patch + search - 1}, border_),
+                     .patch = patch,
+                     .search = search,
+                     .strength = static_cast<float>(strength_ * (is_temporal ? 1.2 : 1)),
+                     .alpha_channel = lowering.format().alpha_channel(),
+                     .noise = static_cast<float>(noise_.value_or(0))};
     lowering.weighted_by_alpha([&] {
-      std::vector<Lowering::Held> measured;
-      if (!noise_) measured.push_back(measure_noise(lowering));
-      lowering.apply(std::make_shared<NlmOperation>(lowering.format().shape, kernel), measured);
+      std::vector<Lowering::Held> others = lowering.neighbours();
+      kernel.other_count = static_cast<int>(others.size());
+      if (!noise_) others.push_back(measure_noise(lowering));
+      lowering.apply(std::make_shared<NlmOperation>(lowering.format().shape, kernel), others);
     });
   }
 
@@ -76,7 +93,8 @@ class Nlm final : public WindowStage {
   std::optional<double> noise_;
   double strength_ = 1;
   std::optional<int> patch_;
-  int search_ = 21;
+  std::optional<int> search_;
+  int frames_ = 0;
 };
 
 }  // namespace
@@ -86,7 +104,8 @@ void add_nlm_stage(Registry& registry) {
                      "Non-local means: denoises each pixel with those whose surroundings look the same.",
                      "A pixel in the search window weighs `exp(-max(d - 2 noise^2, 0) / h^2)`, where `d` is "
                      "the mean squared difference of the two "
-                     "patches over their `n` colour samples and `h = 1.3 strength noise / n^0.25`. Channels "
+                     "patches over their `n` colour samples and `h = 1.3 strength noise / n^0.25`, or 1.2 "
+                     "times that with `frames`. Channels "
                      "are denoised together, four at a time. "
                      "`border: shrink` cuts the search window; patches are then clamped. On CUDA, patches "
                      "above 11 take a much slower kernel.\n\n"

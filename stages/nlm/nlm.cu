@@ -46,11 +46,21 @@ __device__ __forceinline__ float sum_across(float value) {
   return right + __shfl_up_sync(~0U, right, kReach) - value;
 }
 
+// Out of line, so that the search keeps its registers.
+template <int kThreads>
+__device__ __noinline__ void load_frame(const Direct<Source>& frame, Outside outside, int group, int2 origin,
+                                        QuadGrid grid, Tile tile) {
+  __syncthreads();
+  load_tile<kThreads>(frame, outside, group, origin, grid, tile);
+  __syncthreads();
+}
+
 struct NlmTile {
   static constexpr int kThreads = 128;
   static constexpr int kBlocks = 3;
 
   NlmKernel kernel;
+  const Direct<Source>* others;
 
   // kPlanes is 4 for two planes as well.
   template <int kPatch, int kPlanes>
@@ -73,12 +83,18 @@ struct NlmTile {
 
     float sums[kPlanes][kRows] = {};
     float totals[kRows] = {};
+    float own[kPlanes][kPatchRows];
     if (y < work.height) {
-      float own[kPlanes][kPatchRows];
 #pragma unroll
       for (int i = 0; i < kPlanes * kPatchRows; ++i)
         own[i / kPatchRows][i % kPatchRows] = read(i / kPatchRows, reach + i % kPatchRows, column + reach);
-
+    }
+#pragma unroll 1
+    for (int frame = 0; frame <= kernel.other_count; ++frame) {
+      if (frame > 0)
+        load_frame<kThreads>(others[frame - 1], {kernel.patch_border(), {}}, work.group, work.input_origin,
+                             work.loaded, work.tile);
+      if (y >= work.height) continue;
 #pragma unroll 1
       for (int dy = 0; dy < kernel.search; dy += kOffsets) {
         float floors[kRows + kOffsets - 1];
@@ -154,7 +170,10 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const NlmKernel
   layout.window.y.size += kOffsets - 1;
   layout.width = 2 * useful_lanes(kernel.patch);
   layout.most_rows = 2 * kRows;
-  if (kernel.patch > kLargestPatch || !try_stencil_on_cuda(operands, context, layout, NlmTile{kernel}))
+  const auto first_other = operands.sources.begin() + 1;
+  const NlmTile tile{
+      kernel, context.upload(std::vector<Direct<Source>>(first_other, first_other + kernel.other_count))};
+  if (kernel.patch > kLargestPatch || !try_stencil_on_cuda(operands, context, layout, tile))
     gather_on_cuda(operands, context, kernel);
 }
 

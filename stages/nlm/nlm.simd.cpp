@@ -1,5 +1,5 @@
 // For each offset, one squared difference a pixel serves every patch that covers it. Two pixels give each
-// other the same weight, so only half of the offsets are measured and each serves both ways.
+// other the same weight, so within a frame only half of the offsets are measured and each serves both ways.
 
 #include "stages/cpu/simd.h"
 #include "stages/nlm/nlm_kernel.h"
@@ -16,6 +16,7 @@ class Denoiser {
         weight_of_(kernel.weights(kPlanes, block.group)),
         patch_(kernel.patch),
         reach_(kernel.search / 2),
+        other_count_(kernel.other_count),
         shrinks_(kernel.window.border == Border::shrink) {}
 
   void run() const {
@@ -25,7 +26,12 @@ class Denoiser {
         store_lanes(block_.out[y] + c * block_.pitch + x, load(input(x, y) + c * block_.pitch));
     });
     for (int dy = 0; dy <= reach_; ++dy) {
-      for (int dx = dy == 0 ? 1 : -reach_; dx <= reach_; ++dx) add_offset(dx, dy);
+      for (int dx = dy == 0 ? 1 : -reach_; dx <= reach_; ++dx) add_offset<true>(dx, dy, 0);
+    }
+    for (int frame = 1; frame <= other_count_; ++frame) {
+      for (int dy = -reach_; dy <= reach_; ++dy) {
+        for (int dx = -reach_; dx <= reach_; ++dx) add_offset<false>(dx, dy, frame);
+      }
     }
     each_vector([&](int x, int y) PIPELINE_INLINE {
       for (int c = 0; c < kPlanes; ++c) {
@@ -37,8 +43,8 @@ class Denoiser {
 
  private:
   int patch() const { return kPatch != 0 ? kPatch : patch_; }
-  const float* input(int x, int y) const {
-    return block_.in[y + reach_ + patch() / 2] + x + reach_ + patch() / 2;
+  const float* input(int x, int y, int frame = 0) const {
+    return block_.in[y + reach_ + patch() / 2] + frame * kGroup * block_.pitch + x + reach_ + patch() / 2;
   }
   float* totals(int y) const { return block_.scratch + y * block_.pitch; }
   float* weights(int row) const { return totals(NlmKernel::kCpuRows + row); }
@@ -51,29 +57,33 @@ class Denoiser {
     }
   }
 
-  // Weighs each pixel against the one (dx, dy) from it, over the block and the pixels (dx, dy) before it. The
-  // three steps follow each other a row apart, so that their rows are still in the cache but no longer being
-  // stored.
-  void add_offset(int dx, int dy) const {
-    const int left = -greater(dx, 0);
-    const int width = block_.width + greater(dx, -dx);
-    const int rows = block_.height + dy;
+  // Weighs each pixel against the one (dx, dy) from it in `frame`: those of the block and, for both ways,
+  // those (dx, dy) before it. The three steps follow each other a row apart, so that their rows are still in
+  // the cache but no longer being stored.
+  template <bool kBothWays>
+  void add_offset(int dx, int dy, int frame) const {
+    const int left = kBothWays ? -greater(dx, 0) : 0;
+    const int above = kBothWays ? dy : 0;
+    const int width = block_.width + (kBothWays ? greater(dx, -dx) : 0);
+    const int rows = block_.height + above;
     const int side = patch();
     for (int step = 0; step <= rows + side; ++step) {
-      if (step < rows + side - 1)
-        sum_columns(left - side / 2, step - dy - side / 2, dx, dy, width + side - 1, step);
+      if (step < rows + side - 1) {
+        const int x = left - side / 2;
+        const int y = step - above - side / 2;
+        sum_columns(input(x, y), input(x + dx, y + dy, frame), width + side - 1, step);
+      }
       if (step >= side && step - side < rows) weigh(step - side, width);
-      if (const int y = step - side - 1 - dy; y >= 0)
-        accumulate(y, dx, dy, weights(y + dy) - left, weights(y) - left - dx);
+      if (const int y = step - side - 1 - above; y >= 0)
+        accumulate<kBothWays>(y, dx, dy, frame, weights(y + above) - left, weights(y) - left - dx);
     }
   }
 
   // The sum of a patch's column replaces its first difference, which no later row needs.
-  void sum_columns(int left, int y, int dx, int dy, int width, int row) const {
+  void sum_columns(const float* own, const float* other, int width, int row) const {
     const std::ptrdiff_t pitch = block_.pitch;
     const int side = patch();
-    const float* own = input(left, y);
-    const float* other = input(left + dx, y + dy);
+
     float* line = differences(row);
     for (int x = 0; x < width; x += kLanes) {
       Vec sum{};
@@ -106,18 +116,20 @@ class Denoiser {
     return (columns >= 0) & (columns < block_.input.width) ? weight : Vec{};
   }
 
-  void accumulate(int y, int dx, int dy, const float* weights_ahead, const float* weights_behind) const {
+  template <bool kBothWays>
+  void accumulate(int y, int dx, int dy, int frame, const float* weights_ahead,
+                  const float* weights_behind) const {
     // Copied, since the compiler must assume that each store could change a member.
     const std::ptrdiff_t pitch = block_.pitch;
     const int width = block_.width;
     const bool shrinks = shrinks_;
-    const float* ahead = input(dx, y + dy);
+    const float* ahead = input(dx, y + dy, frame);
     const float* behind = input(-dx, y - dy);
     float* total = totals(y);
     float* out = block_.out[y];
     for (int x = 0; x < width; x += kLanes) {
       Vec forward = load(weights_ahead + x);
-      Vec backward = load(weights_behind + x);
+      Vec backward = kBothWays ? load(weights_behind + x) : Vec{};
       if (shrinks) {
         forward = if_inside(forward, x + dx, y + dy);
         backward = if_inside(backward, x - dx, y - dy);
@@ -125,7 +137,8 @@ class Denoiser {
       store_lanes(total + x, load(total + x) + forward + backward);
       for (int c = 0; c < kPlanes; ++c) {
         const std::ptrdiff_t at = c * pitch + x;
-        store_lanes(out + at, load(out + at) + forward * load(ahead + at) + backward * load(behind + at));
+        const Vec sum = load(out + at) + forward * load(ahead + at);
+        store_lanes(out + at, kBothWays ? sum + backward * load(behind + at) : sum);
       }
     }
   }
@@ -134,6 +147,7 @@ class Denoiser {
   NlmWeights weight_of_;
   int patch_;
   int reach_;
+  int other_count_;
   bool shrinks_;
 };
 

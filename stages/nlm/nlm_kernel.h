@@ -24,6 +24,8 @@ struct NlmKernel {
   int alpha_channel = -1;
   float noise = 0;
   const float* measured_noise = nullptr;  // Takes the place of `noise`.
+  int other_count = 0;                    // Neighbouring frames to search.
+  const Source* others = nullptr;
 
   PIPELINE_HD NlmWeights weights(int planes, int group) const {
     constexpr float kLog2E = 1.442695041F;
@@ -44,24 +46,26 @@ struct NlmKernel {
   PIPELINE_HD Pixel operator()(const Source& source, int x, int y, int group) const {
     const int planes = channels_in_group(source.channels, group);
     const NlmWeights weight_of = weights(planes, group);
-    const auto at = [&](int i, int j) {
-      return load_pixel(source, {patch_border(), {}}, window.left(x) + i, window.top(y) + j, group);
+    const auto at = [&](const Source& frame, int i, int j) {
+      return load_pixel(frame, {patch_border(), {}}, window.left(x) + i, window.top(y) + j, group);
     };
     Pixel sum;
     float total = 0;
-    for (int dy = 0; dy < search; ++dy) {
+    for (int row = 0; row < search * (1 + other_count); ++row) {
+      const Source& frame = row < search ? source : others[row / search - 1];
+      const int dy = row % search;
       for (int dx = 0; dx < search; ++dx) {
         if (window.border == Border::shrink && !source.holds(x + dx - search / 2, y + dy - search / 2))
           continue;
         float distance = 0;
         for (int i = 0; i < patch * patch; ++i) {
-          const Pixel own = at(search / 2 + i % patch, search / 2 + i / patch);
-          const Pixel other = at(dx + i % patch, dy + i / patch);
+          const Pixel own = at(source, search / 2 + i % patch, search / 2 + i / patch);
+          const Pixel other = at(frame, dx + i % patch, dy + i / patch);
           for (int c = 0; c < kGroup; ++c)
             distance += c < planes ? (own[c] - other[c]) * (own[c] - other[c]) : 0;
         }
         const float weight = weight_of(distance);
-        sum.add(at(dx + patch / 2, dy + patch / 2), weight);
+        sum.add(at(frame, dx + patch / 2, dy + patch / 2), weight);
         total += weight;
       }
     }
@@ -75,7 +79,8 @@ struct NlmKernel {
     return {.window = {window.x, window.y, patch_border()},
             .rows = kCpuRows,
             .width = 128,
-            .scratch_rows = 3 * kCpuRows + patch + search};
+            .scratch_rows = 3 * kCpuRows + patch + search,
+            .sources = 1 + other_count};
   }
 };
 

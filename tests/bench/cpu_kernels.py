@@ -10,6 +10,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 Call = Callable[[Any, Any], object]
 EDGE = cv2.BORDER_REPLICATE
@@ -37,7 +38,7 @@ def median(side: int) -> Work:
     return Work(f"median {side}x{side}", f"median size={side}", lambda a, out: cv2.medianBlur(a, side, out))
 
 
-def bilateral(picture: Any, out: Any) -> object:
+def bilateral(picture: NDArray[Any], out: NDArray[Any]) -> object:
     white = 255 if picture.dtype == np.uint8 else 1
     return cv2.bilateralFilter(picture, 9, 0.2 * white, 2, out, EDGE)
 

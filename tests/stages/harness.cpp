@@ -50,12 +50,18 @@ Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, cons
   return make_plan(input, chain, {&request, 1}, options);
 }
 
-Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type,
-            const PlanOptions& options) {
+Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type, PlanOptions options) {
   Job job;
-  job.plan = plan_for(input.format, chain, type, options);
   job.input = {input.format, Encoding::pixels, pool().allocate(input.format.bytes())};
   std::memcpy(job.input.bytes.data(), input.bytes.data(), input.format.bytes());
+  if (frames_needed(chain) > 0) {
+    options.neighbours = {{-2, 1}, {-1, 2}, {1, 3}};
+    job.frames.emplace_back(std::make_shared<SharedFrame>())->picture = std::move(job.input);
+    for (const Neighbour& each : options.neighbours)
+      job.frames.emplace_back(std::make_shared<SharedFrame>())->picture =
+          random_picture(input.format, each.image_key);
+  }
+  job.plan = plan_for(input.format, chain, type, options);
   run_now(backend, job);
   if (job.failure) throw std::runtime_error(job.failure->message);
   return std::move(job.outputs.at(0));

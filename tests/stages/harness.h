@@ -27,9 +27,10 @@ std::vector<float> intensities(const Picture& picture);
 // One output, of `type` and with the input's kind of alpha.
 Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, const PlanOptions& options = {});
 
+// A temporal chain gets three random neighbours.
 // Throws StageError when the chain does not suit the picture, and std::runtime_error when the job fails.
 Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type,
-            const PlanOptions& options = {});
+            PlanOptions options = {});
 
 // Relative above 1, and infinite for another format or a NaN. Straight colours count by their alpha.
 double largest_difference(const Picture& a, const Picture& b);

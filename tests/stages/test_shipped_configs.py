@@ -37,6 +37,32 @@ def test_denoise(run):
     assert metrics.peak_signal_noise_ratio(LAKE, result) > metrics.peak_signal_noise_ratio(LAKE, noisy) + 10
 
 
+def frames_of(pipeline, video):
+    pipeline("run", pipeline.config(input=str(video), output="frames/{frame}.png"))
+    return np.array([load(path) for path in sorted((pipeline.folder / "frames").glob("*.png"))]) / 255
+
+
+def test_video_blur(run, pipeline):
+    expected = ndimage.gaussian_filter(
+        frames_of(pipeline, ROOT / "examples/lake.mp4"), (0, 2, 2, 0), mode="nearest"
+    )
+    assert (
+        metrics.peak_signal_noise_ratio(
+            expected, frames_of(pipeline, run("video-blur") / "video-blurred/lake.mp4")
+        )
+        > 36
+    )
+
+
+def test_video_denoise(run, pipeline):
+    clean = LAKE.reshape(100, 2, 160, 2, 3).mean((1, 3))
+    noisy = frames_of(pipeline, ROOT / "examples/lake.mp4")[0]
+    result = frames_of(pipeline, run("video-denoise") / "video-denoised/lake.mp4")[0]
+    assert (
+        metrics.peak_signal_noise_ratio(clean, result) > metrics.peak_signal_noise_ratio(clean, noisy) + 1.5
+    )
+
+
 def test_blur(run):
     assert_rounded(
         run("blur") / "blurred/lake.png",

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runner/codec/yuv.h"
+
+struct CUstream_st;
+
+// Between Encoding::yuv and pixels, both on the device. Each queues its work.
+namespace pipeline {
+
+void yuv_to_pixels(const YuvPlanes& planes, const std::byte* yuv, std::byte* pixels, CUstream_st* stream);
+void pixels_to_yuv(const YuvPlanes& planes, const std::byte* pixels, std::byte* yuv, CUstream_st* stream);
+
+}  // namespace pipeline

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace pipeline {
+
+struct WorkItem;
+
+// A frame that a temporal stage reads beside an item's own.
+struct NeighbourFile {
+  int offset = 0;
+  std::string path;
+  std::uint64_t image_key = 0;
+  std::uint64_t source_hash = 0;
+};
+
+// Gives each item the frames of its series within `reach` of its own number, from among `items` and
+// `unasked`. Returns how many items have none.
+std::size_t link_neighbours(std::vector<WorkItem>& items, const std::vector<WorkItem>& unasked, int reach);
+
+}  // namespace pipeline

@@ -38,6 +38,7 @@ the left and the example's result on the right.
 - Per-pixel stages change the colour channels: those before alpha, or all of them when there is no alpha.
   They take premultiplied colours as stored. Values given as `[r, g, b]` make a grey image RGB.
 - Stages that average neighbours weigh them by alpha, so a transparent pixel lends no colour.
+- Stages with `frames` read [neighbouring frames](video.md#across-frames).
 - A window with an even side has its extra pixel on the left or top, as in SciPy.
 
 | `border` | Outside the image |

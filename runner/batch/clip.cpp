@@ -128,8 +128,8 @@ std::unique_ptr<VideoReader> open_for(const BatchContext& context, const WorkIte
     const std::string extension = to_lower(extension_of(target.path));
     return target.is_video && extension != "mkv" && extension != "webm";
   };
-  // NVDEC outruns the CPU's decoder only when that has very few cores.
-  constexpr int kFewThreads = 2;
+  // NVDEC outruns the CPU's decoder unless that has many cores, and the CPU's also finds damage.
+  constexpr int kFewThreads = 8;
   const bool wants_nvdec = config.decoder == VideoDecoder::nvdec ||
                            (config.decoder == VideoDecoder::automatic && threads <= kFewThreads);
   return open_video(

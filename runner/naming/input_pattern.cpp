@@ -78,7 +78,6 @@ std::optional<Frame> frame_in_name(std::string_view path) {
 }
 
 std::string without_frame(std::string_view path) {
-  constexpr std::string_view kDigits = "0123456789";
   const std::size_t last = without_extension(path).find_last_of(kDigits);
   return std::string(path.substr(0, path.find_last_not_of(kDigits, last) + 1))
       .append("/")

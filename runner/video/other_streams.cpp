@@ -15,9 +15,9 @@ std::int64_t time_of(const AVPacket& packet) {
 }
 
 bool can_hold(const AVFormatContext& file, AVCodecID codec) {
-  if (codec == AV_CODEC_ID_MOV_TEXT)
-    return std::string_view(file.oformat->name).starts_with("m") &&
-           std::string_view(file.oformat->name) != "matroska";
+  const std::string_view name = file.oformat->name;
+  // FFmpeg writes these into .mov without listing them.
+  if (codec == AV_CODEC_ID_MOV_TEXT) return name == "mp4" || name == "mov";
   return avformat_query_codec(file.oformat, codec, FF_COMPLIANCE_NORMAL) == 1;
 }
 

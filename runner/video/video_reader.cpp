@@ -57,7 +57,9 @@ class FfmpegReader final : public VideoReader {
       throw IoError(std::string("FFmpeg has no decoder for ") + avcodec_get_name(coded.codec_id));
     decoder_->thread_count = std::min(options.threads, 16);
     decoder_->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
-    if (options.nvdec_device)
+    // These standards fix every decoded level, so the choice of decoder does not show in the result.
+    constexpr std::array kExactCodecs{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9};
+    if (options.nvdec_device && std::ranges::count(kExactCodecs, coded.codec_id) > 0)
       av_hwdevice_ctx_create(&decoder_->hw_device_ctx, AV_HWDEVICE_TYPE_CUDA,
                              std::to_string(*options.nvdec_device).c_str(), nullptr, 0);
     av_check(avcodec_open2(decoder_.get(), nullptr, nullptr), "cannot decode the video");

@@ -46,7 +46,7 @@ __device__ __forceinline__ float sum_across(float value) {
   return right + __shfl_up_sync(~0U, right, kReach) - value;
 }
 
-// Out of line, so that the search keeps its registers.
+// Out of line, or each patch size would have a copy.
 template <int kThreads>
 __device__ __noinline__ void load_frame(const Direct<Source>& frame, Outside outside, int group, int2 origin,
                                         QuadGrid grid, Tile tile) {
@@ -55,6 +55,8 @@ __device__ __noinline__ void load_frame(const Direct<Source>& frame, Outside out
   __syncthreads();
 }
 
+// Keeping the patches across a call costs a quarter of the speed, so a single frame has a kernel without one.
+template <bool kHasOthers>
 struct NlmTile {
   static constexpr int kThreads = 128;
   static constexpr int kBlocks = 3;
@@ -90,7 +92,7 @@ struct NlmTile {
         own[i / kPatchRows][i % kPatchRows] = read(i / kPatchRows, reach + i % kPatchRows, column + reach);
     }
 #pragma unroll 1
-    for (int frame = 0; frame <= kernel.other_count; ++frame) {
+    for (int frame = 0; frame <= (kHasOthers ? kernel.other_count : 0); ++frame) {
       if (frame > 0)
         load_frame<kThreads>(others[frame - 1], {kernel.patch_border(), {}}, work.group, work.input_origin,
                              work.loaded, work.tile);
@@ -171,10 +173,15 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const NlmKernel
   layout.width = 2 * useful_lanes(kernel.patch);
   layout.most_rows = 2 * kRows;
   const auto first_other = operands.sources.begin() + 1;
-  const NlmTile tile{
-      kernel, context.upload(std::vector<Direct<Source>>(first_other, first_other + kernel.other_count))};
-  if (kernel.patch > kLargestPatch || !try_stencil_on_cuda(operands, context, layout, tile))
-    gather_on_cuda(operands, context, kernel);
+  const auto* others =
+      context.upload(std::vector<Direct<Source>>(first_other, first_other + kernel.other_count));
+  const auto try_tile = [&](const auto& tile) {
+    return try_stencil_on_cuda(operands, context, layout, tile);
+  };
+  const bool is_queued =
+      kernel.patch <= kLargestPatch && (others != nullptr ? try_tile(NlmTile<true>{kernel, others})
+                                                          : try_tile(NlmTile<false>{kernel, others}));
+  if (!is_queued) gather_on_cuda(operands, context, kernel);
 }
 
 }  // namespace pipeline

@@ -58,10 +58,16 @@ TEST_CASE("small windows on 8-bit rows of whole words agree with the CPU", "[san
   const auto gpu = gpu_or_skip();
   const auto banded = gpu_or_skip(std::size_t{160} * 528 * 3);
   const auto cpu = make_cpu_backend(pool());
-  for (const StageCase& each : stage_cases()) {
-    const std::string& name = each.stage.name;
-    if ((name != "convolve" && name != "gaussian" && name != "box") || each.label.ends_with("valid"))
-      continue;
+  const Matrix uneven{{0.1, 0.2, 0, -0.1, 0.3}, {0.2, 0, 0.1, 0.1, 0}, {0, -0.2, 0.1, 0.1, 0.1}};
+  std::vector<StageCase> cases;
+  for (const std::string border : {"clamp", "reflect", "mirror", "wrap", "zero"}) {
+    cases.push_back({"box 3 " + border, registry().make("box", {{"size", Numbers{3}}, {"border", border}})});
+    cases.push_back(
+        {"box 5x4 " + border, registry().make("box", {{"size", Numbers{5, 4}}, {"border", border}})});
+    cases.push_back(
+        {"convolve " + border, registry().make("convolve", {{"kernel", uneven}, {"border", border}})});
+  }
+  for (const StageCase& each : cases) {
     for (const Shape& shape : {Shape{8, 1, 1}, Shape{2, 37, 4}, Shape{528, 150, 3}}) {
       INFO(each.label << ", width " << shape.width);
       const Picture input = random_picture({shape, PixelType::uint8}, 1);

@@ -1,4 +1,3 @@
-find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
 # Debian's CMake package for OpenImageIO fails unless its tools and OpenCV's headers are installed too.
 pkg_check_modules(OpenImageIO REQUIRED IMPORTED_TARGET GLOBAL OpenImageIO>=2.4)
@@ -10,5 +9,5 @@ pipeline_library(io
           raw_rows.cpp reader.cpp tiff_directory.cpp tiff_fields.cpp tiff_reader.cpp tiff_writer.cpp
           webp_file.cpp writer.cpp
   PUBLIC pipeline_codec
-  PRIVATE PkgConfig::OpenImageIO PkgConfig::libwebp fmt::fmt)
+  PRIVATE PkgConfig::OpenImageIO PkgConfig::libwebp pipeline_support)
 set_source_files_properties(pixel_edits.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <map>
 
 #include "runner/io/general_route.h"
 #include "runner/io/image_io.h"
+#include "runner/support/text.h"
 
 namespace pipeline {
 namespace {
@@ -182,14 +182,8 @@ void check_channels(const FileFormat& format, const ImageFormat& image) {
 
 }  // namespace
 
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return result;
-}
-
 const FileFormat* output_format(std::string_view extension) {
-  const std::string lower = lower_case(extension);
+  const std::string lower = to_lower(extension);
   const std::string_view name = format_by_extension(lower);
   const auto& formats = writable_formats();
   auto found = formats.find(lower);
@@ -223,7 +217,7 @@ ImageFormat channels_in_file(const FileFormat& format, const ImageFormat& image)
 }
 
 bool is_image_extension(std::string_view extension) {
-  return !format_by_extension(lower_case(extension)).empty();
+  return !format_by_extension(to_lower(extension)).empty();
 }
 
 bool can_write_extension(std::string_view extension) { return output_format(extension) != nullptr; }

@@ -25,8 +25,6 @@ struct FileFormat {
   bool is_lossy = false;
 };
 
-std::string lower_case(std::string_view text);
-
 // Null when the extension names no format that can be written.
 const FileFormat* output_format(std::string_view extension);
 

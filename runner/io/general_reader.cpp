@@ -9,6 +9,7 @@
 
 #include "runner/io/attributes.h"
 #include "runner/io/general_route.h"
+#include "runner/support/text.h"
 
 namespace pipeline {
 namespace {
@@ -76,7 +77,7 @@ std::optional<Resolution> resolution_of(const OIIO::ImageSpec& spec) {
   const double x = spec.get_float_attribute("XResolution");
   const double y = spec.get_float_attribute("YResolution", static_cast<float>(x));
   if (!(x > 0 && y > 0)) return std::nullopt;
-  const std::string unit = lower_case(std::string(spec.get_string_attribute("ResolutionUnit")));
+  const std::string unit = to_lower(std::string(spec.get_string_attribute("ResolutionUnit")));
   const std::map<std::string, double> units_per_inch = {{"in", 1},    {"inch", 1},   {"cm", 2.54},
                                                         {"mm", 25.4}, {"m", 0.0254}, {"meter", 0.0254}};
   const auto found = units_per_inch.find(unit);

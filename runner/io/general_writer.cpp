@@ -9,6 +9,7 @@
 #include "runner/io/attributes.h"
 #include "runner/io/general_route.h"
 #include "runner/io/pixel_edits.h"
+#include "runner/support/text.h"
 
 namespace pipeline {
 namespace {
@@ -87,7 +88,7 @@ void copy_attributes(const Metadata& metadata, const WriteOptions& options, OIIO
   OIIO::ImageSpec source = metadata.attributes ? metadata.attributes->spec : OIIO::ImageSpec();
   if (!metadata.exif.empty()) OIIO::decode_exif(OIIO::cspan<std::uint8_t>(metadata.exif), source);
   for (const OIIO::ParamValue& attribute : source.extra_attribs) {
-    const std::string name = lower_case(attribute.name().string());
+    const std::string name = to_lower(attribute.name().string());
     if (describes_encoding(name) || (options.color_space_changed && describes_color(name))) continue;
     spec.extra_attribs.push_back(attribute);
   }
@@ -117,7 +118,7 @@ std::string compression_for(const Outgoing& outgoing) {
   const WriteOptions& options = outgoing.options;
   const std::string_view format = outgoing.format.name;
   if (format == "heif") {
-    return fmt::format("{}:{}", lower_case(options.extension) == "avif" ? "avif" : "heic", options.quality);
+    return fmt::format("{}:{}", to_lower(options.extension) == "avif" ? "avif" : "heic", options.quality);
   }
   if (format == "jpeg" || format == "webp") return fmt::format("{}:{}", format, options.quality);
   if (options.compression == Compression::none) return "none";
@@ -182,7 +183,7 @@ Bytes encode_in_memory(const Outgoing& outgoing, const OIIO::ImageSpec& spec, co
   const auto output = create_output(outgoing.format);
   output->set_ioproxy(&file);
   // Some writers record the name, or choose a variant by it.
-  encode(*output, "picture." + lower_case(outgoing.options.extension), spec, pixels);
+  encode(*output, "picture." + to_lower(outgoing.options.extension), spec, pixels);
   return std::move(file.bytes());
 }
 

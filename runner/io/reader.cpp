@@ -6,13 +6,14 @@
 #include "runner/io/general_route.h"
 #include "runner/io/image_io.h"
 #include "runner/io/pixel_edits.h"
+#include "runner/support/text.h"
 
 namespace pipeline {
 namespace {
 
 std::string_view identify(const InputFile& file) {
   if (file.size() == 0) throw IoError("the file is empty");
-  const std::string extension = lower_case(file.path().extension().string());
+  const std::string extension = to_lower(file.path().extension().string());
   const std::string_view by_name =
       format_by_extension(std::string_view(extension).substr(extension.empty() ? 0 : 1));
   const std::string_view by_content = format_by_signature(file.read_some(0, 32));

@@ -70,6 +70,7 @@ void VideoOutputs::write(ImageTask& task, const Job& job, Timing timing) {
                           each.second, task.video_source()};
         if (video.source != nullptr && !config.frames.empty())
           video.excerpt_frames = config.frames.back() - config.frames.front() + 1;
+        video.replaces_source = target.in_place;
         open.writer = create_video(video, timing, task.warnings());
       }
       open.writer->write(job.outputs[output], timing);

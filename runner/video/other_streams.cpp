@@ -59,6 +59,7 @@ void OtherStreams::add_stream(const AVStream& from, const VideoOutput& output, W
     if (is_audio) route.converter = convert_audio(from, container.audio_codec);
     if (is_subtitle) route.converter = convert_subtitles(from, container.subtitle_codec);
     const std::string stream = fmt::format("stream {} ({})", from.index, avcodec_get_name(coded.codec_id));
+    if (!route.converter && output.replaces_source) throw IoError(stream + " would be lost");
     if (!route.converter) return warnings.push_back(stream + " is left out of the output");
     warnings.push_back(fmt::format("{} is encoded again as {}, since .{} cannot hold it", stream,
                                    avcodec_get_name(route.converter->encoder().codec_id),

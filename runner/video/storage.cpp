@@ -90,8 +90,8 @@ bool can_write_video(std::string_view extension) {
 }
 
 bool is_video_extension(std::string_view extension) {
-  constexpr std::array<std::string_view, 11> kReadOnly{"avi", "flv", "m2ts", "mpeg", "mpg", "mts",
-                                                       "mxf", "ogv", "wmv",  "y4m",  "3gp"};
+  constexpr std::array<std::string_view, 12> kReadOnly{"avi", "flv", "m2ts", "mpeg", "mpg", "mts",
+                                                       "mxf", "ogv", "ts",   "wmv",  "y4m", "3gp"};
   return can_write_video(extension) || std::ranges::count(kReadOnly, to_lower(extension)) > 0;
 }
 

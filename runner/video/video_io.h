@@ -84,6 +84,7 @@ struct VideoOutput {
   const VideoSource* source = nullptr;
   // For a part of the source: the frames from the first written to the last. Its time then starts at 0.
   std::optional<std::int64_t> excerpt_frames;
+  bool replaces_source = false;  // Then a stream that cannot be kept is an error.
 };
 
 class VideoWriter {

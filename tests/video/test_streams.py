@@ -165,6 +165,14 @@ def test_sound_subtitles_chapters_and_tags_are_carried(pipeline, tmp_path, name,
     assert found["format"]["tags"]["title"] == "A film"
 
 
+def test_a_stream_that_is_left_out_is_named_and_never_lost_in_place(pipeline, tmp_path):
+    source = make_clip(tmp_path / "two.mkv", "-map", 0, "-map", 0, seconds=0.2)
+    before = source.read_bytes()
+    assert "stream 1 (h264) is left out" in convert(pipeline, source, "out.mkv")[1]
+    assert "would be lost" in convert(pipeline, source, "two.mkv", (), "--in-place", status=1)[1]
+    assert source.read_bytes() == before
+
+
 def test_a_range_cuts_the_sound_to_match(pipeline, tmp_path):
     source = make_clip(tmp_path / "in.mp4", seconds=6)
     result, _ = convert(pipeline, source, "out.mp4", (), "--frames", "26-50", crf=0)

@@ -116,13 +116,13 @@ int widest_span(const AxisView& axis, int side, int alignment) {
 }  // namespace
 
 template <>
-void cuda_kernel(const Operands& operands, CudaContext& context, const ResizeLaunch& resize) {
+void cuda_kernel(const Operands& operands, CudaContext& context, const ResizeLaunch& kernel) {
   const std::size_t planes = planes_to_load(operands.sources[0]);
   // The largest tile of which four blocks fit a multiprocessor; failing that, of which one does.
   for (const std::size_t limit : {context.shared_memory_limit() / 4 - 1024, context.shared_memory_limit()}) {
     for (const int2 size : {int2{64, 32}, int2{32, 32}, int2{32, 16}, int2{32, 8}, int2{16, 8}, int2{16, 4},
                             int2{8, 4}, int2{4, 2}}) {
-      const QuadGrid loaded(widest_span(resize.host.x, size.x, 4), widest_span(resize.host.y, size.y, 1));
+      const QuadGrid loaded(widest_span(kernel.host.x, size.x, 4), widest_span(kernel.host.y, size.y, 1));
       const std::size_t pitch = std::size_t{4} * loaded.across;
       const std::size_t columns_offset =
           planes * std::max(pitch * loaded.rows, static_cast<std::size_t>(size.x) * size.y);
@@ -131,10 +131,10 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const ResizeLau
       const ResizeTiles tiles{
           {size.x, size.y, operands.sink}, loaded, {size.x, size.y / 2}, static_cast<int>(columns_offset)};
       return launch(resize_tiles, tiles.tiling.grid(), kThreads, bytes, context, operands.sources[0],
-                    operands.sink, tiles, resize.device);
+                    operands.sink, tiles, kernel.device);
     }
   }
-  gather_on_cuda(operands, context, resize.device);
+  gather_on_cuda(operands, context, kernel.device);
 }
 
 }  // namespace pipeline

@@ -35,11 +35,11 @@ class BandedPass {
   }
 
  private:
-  int height() const { return output_.format.shape.height; }
+  int height() const { return output_.format.shape.rows(); }
   RowRange band_at(int first, int rows) const { return {first, std::min(rows, height() - first)}; }
 
   std::size_t bytes_for(RowRange band) const {
-    std::size_t bytes = output_.format.row_bytes() * band.count;
+    std::size_t bytes = output_.format.row_bytes() * band.count + pass_.operation->scratch_bytes(band);
     for (std::size_t i = 0; i < inputs_.size() && !reads_host_; ++i)
       bytes += inputs_[i]->format.row_bytes() * pass_.operation->rows_read(i, band).count;
     return bytes;
@@ -60,13 +60,13 @@ class BandedPass {
     if (!pin(input.bytes)) throw std::bad_alloc();
     void* mapped = nullptr;
     check(cudaHostGetDevicePointer(&mapped, input.bytes.data(), 0));
-    return {static_cast<std::byte*>(mapped), input.format, {0, input.format.shape.height}};
+    return {static_cast<std::byte*>(mapped), input.format, {0, input.format.shape.rows()}};
   }
 
   ImageView upload(const Picture& input, RowRange rows) const {
     const std::size_t row_bytes = input.format.row_bytes();
     auto* data = static_cast<std::byte*>(lane_.scratch(row_bytes * rows.count));
-    const int before_wrap = std::min(rows.count, input.format.shape.height - rows.first);
+    const int before_wrap = std::min(rows.count, input.format.shape.rows() - rows.first);
     check(cudaMemcpyAsync(data, input.bytes.data() + row_bytes * rows.first, row_bytes * before_wrap,
                           cudaMemcpyHostToDevice, lane_.stream()));
     check(cudaMemcpyAsync(data + row_bytes * before_wrap, input.bytes.data(),

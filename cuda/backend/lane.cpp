@@ -46,7 +46,7 @@ std::vector<DeviceBuffer> Lane::run_passes(const Plan& plan, const std::vector<s
   std::vector<DeviceBuffer> images(plan.images.size());
   const auto view = [&](int image) {
     std::byte* data = image < plan.input_count() ? inputs[image] : images[image].get();
-    return ImageView{data, plan.images[image], {0, plan.images[image].shape.height}};
+    return ImageView{data, plan.images[image], {0, plan.images[image].shape.rows()}};
   };
   for (const auto& pass : plan.passes) {
     std::vector<ImageView> views;

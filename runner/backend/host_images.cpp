@@ -5,7 +5,7 @@
 namespace pipeline {
 
 ImageView view_of(const Picture& picture) {
-  return {picture.bytes.data(), picture.format, {0, picture.format.shape.height}};
+  return {picture.bytes.data(), picture.format, {0, picture.format.shape.rows()}};
 }
 
 void run_on_host_images(Job& job, HostPool& pool, const HostPassRunner& run_pass) {

@@ -254,7 +254,7 @@ class Loader {
       const auto found = arguments.find(error.parameter());
       (found == arguments.end() ? word : *found->second).reject(type.name + ": " + error.what());
     }
-    config_.stages.push_back({type.name, std::move(stage)});
+    config_.stages.push_back({type.name, std::move(stage), parameters.side_outputs()});
   }
 
   void read_save(const Node& word, const NodePtr& values) {

@@ -153,6 +153,7 @@ Json value_schema(const Parameter& parameter) {
       break;
     case ParameterKind::text:
     case ParameterKind::input_file:
+    case ParameterKind::output_path:
       forms.push_back(with("type", Json::array({"string", "number"})));
       break;
     case ParameterKind::matrix:

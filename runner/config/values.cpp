@@ -181,6 +181,7 @@ Value read_value(const Node& node, const Parameter& parameter) {
       return match_name(node, parameter.words, parameter.name);
     case ParameterKind::text:
     case ParameterKind::input_file:
+    case ParameterKind::output_path:
       if (node.kind != Node::Kind::scalar) reject_kind(node, parameter, "text");
       if (node.text.empty()) node.reject(parameter.name + " is empty");
       if (node.text.find('\0') != std::string::npos) node.reject(parameter.name + " holds a zero byte");

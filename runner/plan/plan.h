@@ -19,6 +19,8 @@ struct OutputRequest {
   PixelType type = PixelType::float32;
   Alpha alpha = Alpha::none;  // How the file stores alpha; ignored for an image without.
   Rounding rounding = Rounding::nearest;
+  // In place of the image, this side output of the last of those stages. It is float, whatever `type` says.
+  std::string side;
 };
 
 // A frame near the image's own, of the same format.
@@ -57,6 +59,10 @@ int frames_needed(std::span<const NamedStage> stages);
 
 // The size, channels and alpha that `stages` leave, with the input's pixel type. Throws StageError.
 ImageFormat format_after(const ImageFormat& input, std::span<const NamedStage> stages);
+
+// Of the side output `name` of the last of `stages`. Throws StageError.
+ImageFormat side_output_format(const ImageFormat& input, std::span<const NamedStage> stages,
+                               const std::string& name);
 
 // `requests` are ordered by after_stages. Throws StageError.
 Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,

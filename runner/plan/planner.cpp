@@ -45,10 +45,10 @@ Planner::Planner(const ImageFormat& input, const PlanOptions& options, bool trun
     other_frames_.push_back({.image = static_cast<int>(images_.size()), .format = input, .frame = neighbour});
     images_.push_back(input);
   }
-  if (input.shape.depth > 1) throw StageError("volumes cannot be filtered or converted");
 }
 
-void Planner::add_stage(const NamedStage& stage, int reach) {
+void Planner::add_stage(const NamedStage& stage, int reach, const std::vector<std::string>& wanted_sides) {
+  sides_.clear();
   frames_each_way_ = stage.stage->frames_each_way();
   frames_before_stage_.clear();
   if (frames_each_way_ > 0) {
@@ -64,8 +64,14 @@ void Planner::add_stage(const NamedStage& stage, int reach) {
     lower(stage);
     std::swap(now_, other);
   }
+  for (const std::string& name : wanted_sides) sides_[name] = Plan::kInput;
   lower(stage);
   ++stages_added_;
+}
+
+void Planner::add_side_output(const std::string& name) {
+  if (sides_.at(name) == Plan::kInput) throw StageError("the stage makes no `" + name + "`");
+  outputs_.push_back(sides_.at(name));
 }
 
 void Planner::lower(const NamedStage& stage) {
@@ -136,6 +142,7 @@ void Planner::map(Instruction instruction) {
 }
 
 void Planner::apply(std::shared_ptr<const Operation> operation, const std::vector<Held>& others) {
+  prepare_for(*operation);
   start_pass(std::move(operation), others);
   passes_.back().steps.push_back(stage_name_);
 }
@@ -161,13 +168,33 @@ std::vector<Lowering::Held> Planner::neighbours() {
 }
 
 Lowering::Held Planner::measure(std::shared_ptr<const Operation> operation) {
+  const int image = run_aside(std::move(operation), "measure for " + stage_name_);
+  held_.push_back({image, {}, images_[image].shape.channels});
+  return static_cast<Held>(held_.size() - 1);
+}
+
+void Planner::offer(std::string_view name, std::shared_ptr<const Operation> operation) {
+  const auto wanted = sides_.find(name);
+  if (wanted == sides_.end()) return;
+  wanted->second = run_aside(std::move(operation), stage_name_ + "'s " + wanted->first);
+  images_[wanted->second].alpha = Alpha::none;
+}
+
+int Planner::run_aside(std::shared_ptr<const Operation> operation, std::string step) {
+  prepare_for(*operation);
   now_.is_open = false;
   const State before = now_;
   start_pass(std::move(operation), {});
-  passes_.back().steps.push_back("measure for " + stage_name_);
-  const Held result = hold();
-  now_ = before;
-  return result;
+  passes_.back().steps.push_back(std::move(step));
+  return std::exchange(now_, before).image;
+}
+
+void Planner::prepare_for(const Operation& operation) {
+  if (!operation.is_volumetric()) {
+    if (format().shape.is_volume()) throw StageError("it works on pictures and matrices, not on volumes");
+  } else if (now_.waiting.size > 0 || format().type != PixelType::float32) {
+    start_copy();
+  }
 }
 
 void Planner::start_pass(std::shared_ptr<const Operation> operation, const std::vector<Held>& others) {
@@ -177,8 +204,9 @@ void Planner::start_pass(std::shared_ptr<const Operation> operation, const std::
   pass.steps = std::move(now_.waiting_steps);
   pass.output = static_cast<int>(images_.size());
   images_.push_back({operation->output_shape(), PixelType::float32, format().alpha});
+  const bool fuses = !operation->is_volumetric();
   pass.operation = std::move(operation);
-  now_ = {.image = pass.output, .format = images_.back(), .is_open = true, .frame = now_.frame};
+  now_ = {.image = pass.output, .format = images_.back(), .is_open = fuses, .frame = now_.frame};
 }
 
 void Planner::start_copy() { start_pass(std::make_shared<Shift>(format().shape), {}); }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,7 +18,8 @@ class Planner final : public Lowering {
   Planner(const ImageFormat& input, const PlanOptions& options, bool truncates);
 
   // Lowers it for each frame within `reach`, which later stages will read.
-  void add_stage(const NamedStage& stage, int reach);
+  void add_stage(const NamedStage& stage, int reach, const std::vector<std::string>& wanted_sides = {});
+  void add_side_output(const std::string& name);
   void add_output(const OutputRequest& request, bool is_last);
   Plan finish() &&;
 
@@ -30,6 +31,7 @@ class Planner final : public Lowering {
   Held hold() override;
   std::vector<Held> neighbours() override;
   Held measure(std::shared_ptr<const Operation> operation) override;
+  void offer(std::string_view name, std::shared_ptr<const Operation> operation) override;
 
  private:
   // The image so far: one of the plan's, and the instructions that still have to run on it.
@@ -44,6 +46,8 @@ class Planner final : public Lowering {
 
   void start_pass(std::shared_ptr<const Operation> operation, const std::vector<Held>& others);
   void start_copy();
+  void prepare_for(const Operation& operation);
+  int run_aside(std::shared_ptr<const Operation> operation, std::string step);
   void lower(const NamedStage& stage);
   Pass& maker() { return passes_[now_.image - 1 - options_.neighbours.size()]; }
 
@@ -55,7 +59,8 @@ class Planner final : public Lowering {
   std::vector<Pass::Input> held_;
   State now_;
   std::vector<State> other_frames_;
-  std::vector<State> frames_before_stage_;  // In order, for a temporal stage.
+  std::vector<State> frames_before_stage_;         // In order, for a temporal stage.
+  std::map<std::string, int, std::less<>> sides_;  // The images of this stage's wanted side outputs.
   int frames_each_way_ = 0;
   std::string stage_name_;
   std::size_t stages_added_ = 0;

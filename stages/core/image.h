@@ -61,6 +61,9 @@ struct Shape {
   int channels = 0;
   int depth = 1;
 
+  PIPELINE_HD bool is_volume() const { return depth > 1; }
+  // A volume's slices lie one below the other.
+  PIPELINE_HD int rows() const { return height * depth; }
   PIPELINE_HD std::size_t row_samples() const { return static_cast<std::size_t>(width) * channels; }
   PIPELINE_HD std::size_t pixels() const { return static_cast<std::size_t>(width) * height * depth; }
   PIPELINE_HD std::size_t samples() const { return pixels() * channels; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -34,6 +35,9 @@ class Lowering {
   virtual std::vector<Held> neighbours() = 0;
   // Runs an operation on the image and leaves the image as it is.
   virtual Held measure(std::shared_ptr<const Operation> operation) = 0;
+
+  // Likewise, but only if the side output `name` is wanted, which is then the operation's result.
+  virtual void offer(std::string_view name, std::shared_ptr<const Operation> operation) = 0;
 
   template <typename Op, typename... Arguments>
   void apply(Arguments&&... arguments) {

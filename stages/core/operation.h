@@ -48,6 +48,12 @@ class Operation {
   // The rows of a source that output `rows` depend on: the footprint by which a large image is split.
   virtual RowRange rows_read(std::size_t source, RowRange rows) const = 0;
 
+  // It knows of depth, and reads and writes bare floats: no instruction is fused into its pass.
+  virtual bool is_volumetric() const { return false; }
+
+  // The memory that it takes beside its sources and these rows.
+  virtual std::size_t scratch_bytes(RowRange /*rows*/) const { return 0; }
+
   // The defining arithmetic, pixel by pixel. It is the oracle for the other two.
   virtual void run_plain(const Operands& operands, CpuContext& context) const = 0;
   virtual void run_cpu(const Operands& operands, CpuContext& context) const = 0;

@@ -122,6 +122,21 @@ Parameter& Parameters::add_choice(std::string name, std::size_t initial, std::ve
   return parameter;
 }
 
+Parameter& Parameters::add_side_output(std::string name, std::string help) {
+  return parameters_.emplace_back(Parameter{.name = std::move(name),
+                                            .help = std::move(help),
+                                            .kind = ParameterKind::output_path,
+                                            .assign = [](const Value&) {}});
+}
+
+std::vector<std::string> Parameters::side_outputs() const {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.kind == ParameterKind::output_path) names.push_back(parameter.name);
+  }
+  return names;
+}
+
 const Parameter* Parameters::find(const std::string& name) const {
   const auto found = std::ranges::find(parameters_, name, &Parameter::name);
   return found == parameters_.end() ? nullptr : &*found;

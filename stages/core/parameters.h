@@ -23,6 +23,7 @@ enum class ParameterKind : std::uint8_t {
   choice,       // string, one of `words`
   text,         // string
   input_file,   // string: a path relative to the config, assigned as one that can be opened
+  output_path,  // string: where a side output goes. The stage never sees it.
   integers,     // Numbers; a lone number is a list of one
   numbers,      // likewise
   intensities,  // likewise
@@ -77,6 +78,10 @@ class Parameters {
     return add_choice(std::move(name), static_cast<std::size_t>(member), std::move(words), std::move(help),
                       [&member](std::size_t index) { member = static_cast<Enum>(index); });
   }
+
+  // A second result, which the stage makes through Lowering::offer().
+  Parameter& add_side_output(std::string name, std::string help);
+  std::vector<std::string> side_outputs() const;
 
   const std::deque<Parameter>& all() const { return parameters_; }
   const Parameter* find(const std::string& name) const;

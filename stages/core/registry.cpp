@@ -22,7 +22,7 @@ NamedStage Registry::make(const std::string& name,
     parameter->assign(value);
   }
   stage->prepare();
-  return {name, std::move(stage)};
+  return {name, std::move(stage), parameters.side_outputs()};
 }
 
 }  // namespace pipeline

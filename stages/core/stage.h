@@ -3,6 +3,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "stages/core/parameters.h"
 
@@ -27,6 +28,9 @@ class Stage {
   // How many frames before and after it reads, through Lowering::neighbours().
   virtual int frames_each_way() const { return 0; }
 
+  // It leaves the image as it is: its side outputs are its whole result.
+  virtual bool only_observes() const { return false; }
+
   // Pixels move or the size changes, so an EXR's windows no longer describe the result.
   virtual bool changes_geometry() const { return false; }
 
@@ -38,6 +42,7 @@ class Stage {
 struct NamedStage {
   std::string name;
   std::shared_ptr<const Stage> stage;
+  std::vector<std::string> side_outputs;  // All that it declares, in order.
 };
 
 // This image does not suit this stage: a crop outside it, a colour matrix on grey. It fails that file alone.

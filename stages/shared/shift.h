@@ -18,7 +18,7 @@ struct ShiftKernel {
 // stages.
 class Shift final : public Operation {
  public:
-  explicit Shift(Shape input) : Shift(input, {}, input.width, input.height) {}
+  explicit Shift(Shape input) : input_height_(input.rows()), output_(input) {}
   Shift(Shape input, const ShiftKernel& kernel, int width, int height)
       : input_height_(input.height), output_{width, height, input.channels}, kernel_(kernel) {}
 

@@ -47,8 +47,8 @@ std::vector<StageEntry> stage_entries(const Registry& registry, const std::strin
 }
 
 const char* name_of(ParameterKind kind) {
-  constexpr std::array kNames{"flag", "integer",  "number",  "intensity",   "choice", "text",
-                              "file", "integers", "numbers", "intensities", "matrix"};
+  constexpr std::array kNames{"flag", "integer", "number",   "intensity", "choice",      "text",
+                              "file", "path",    "integers", "numbers",   "intensities", "matrix"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -2,6 +2,7 @@
 
 #include "runner/cli/commands.h"
 #include "runner/cli/console.h"
+#include "runner/cli/help.h"
 #include "runner/support/text.h"
 
 namespace pipeline {
@@ -23,6 +24,7 @@ class Parser {
         "with nothing written; 128 + the signal when interrupted.");
     add_run();
     add_plan();
+    add_submit();
     add_check();
     add_compare();
     add_information();
@@ -33,6 +35,12 @@ class Parser {
       print_error_stream(app_.help());
       return kBadUsage;
     }
+    if (std::string_view(arguments[1]) == "submit") {
+      const auto* const end = arguments + count;
+      const auto* const dashes = std::find(arguments, end, std::string_view("--"));
+      if (dashes != end) line_.submit.sbatch_options.assign(dashes + 1, end);
+      count = static_cast<int>(dashes - arguments);
+    }
     try {
       app_.parse(count, arguments);
     } catch (const CLI::Success& request) {
@@ -41,7 +49,29 @@ class Parser {
       throw UsageError(explain(error, arguments[1]));
     }
     if (line_.command == nullptr) throw UsageError("no command; see 'pipeline --help'");
+    if (line_.command == submit_command) collect_run_flags();
     return line_;
+  }
+
+  ProgramHelp describe() const {
+    ProgramHelp program{PIPELINE_VERSION, app_.get_description()};
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      const std::string footer = command->get_footer();
+      CommandHelp help{command->get_name(), command->get_description(), "",
+                       footer.substr(footer.find('\n') + 1)};
+      for (const CLI::Option* option : command->get_options()) {
+        if (option->get_positional()) {
+          const std::string name = option->get_name() + (option->get_items_expected_max() > 1 ? "..." : "");
+          help.operands += option->get_required() ? " " + name : " [" + name + "]";
+          continue;
+        }
+        const std::string value = option->get_items_expected_max() == 0 ? "" : option->get_type_name();
+        help.flags.push_back({option->get_snames().empty() ? "" : option->get_snames().front(),
+                              option->get_lnames().front(), value, option->get_description()});
+      }
+      program.commands.push_back(std::move(help));
+    }
+    return program;
   }
 
  private:
@@ -111,6 +141,10 @@ class Parser {
     command.add_flag("-v,--verbose", line_.verbose, "Print a line for each file");
   }
 
+  void add_plugin_flag(CLI::App& command) {
+    add_repeated(command, "--plugin", "PATH", line_.plugins, "Load a plugin's stages; may be repeated");
+  }
+
   void add_config_flags(CLI::App& command) {
     add_repeated(command, "-i,--input", "PATH", line_.overrides.inputs,
                  "A file, folder, glob or frame sequence; may be repeated");
@@ -127,6 +161,7 @@ class Parser {
                 "Memory to use on each CUDA device");
     command.add_flag("--no-fuse", line_.no_fuse, "Run each stage as a pass of its own");
     command.add_flag("--fail-fast", line_.fail_fast, "Stop at the first file that fails");
+    add_plugin_flag(command);
     add_common_flags(command);
   }
 
@@ -138,6 +173,17 @@ class Parser {
     command.add_flag("--in-place", line_.resume.in_place, "Let outputs replace their inputs");
   }
 
+  void add_shard_flags(CLI::App& command) {
+    const auto store = [this](const std::string& text) {
+      line_.resume.shard = parse_at({"--shard"}, [&] { return parse_shard(text); });
+    };
+    command.add_option_function<std::string>("--shard", store, "Do only part I of N, counted from 0")
+        ->type_name("I/N");
+    command
+        .add_option("--expect", line_.resume.expected_digest, "Refuse to run unless plan gives this digest")
+        ->type_name("DIGEST");
+  }
+
   void add_run() {
     CLI::App& run =
         add_command("run", run_command, "Process the inputs",
@@ -146,14 +192,60 @@ class Parser {
                     "  pipeline run grade.yaml -i 'shot.####.exr' --frames 1001-1100 --set stops=0.5\n"
                     "  pipeline run configs/denoise.yaml -i photos -o photos --in-place");
     add_batch_flags(run);
+    add_shard_flags(run);
     run.add_option("--report", line_.report, "Write each file's result and times as JSON")->type_name("FILE");
     run.add_option("--trace", line_.trace, "Write a timeline that Perfetto opens")->type_name("FILE");
   }
 
   void add_plan() {
-    add_batch_flags(add_command("plan", plan_command, "Validate a config and show what run would do",
-                                "  pipeline plan configs/denoise.yaml\n"
-                                "  pipeline plan configs/denoise.yaml -i photos -o clean -v"));
+    CLI::App& plan = add_command("plan", plan_command, "Validate a config and show what run would do",
+                                 "  pipeline plan configs/denoise.yaml\n"
+                                 "  pipeline plan configs/denoise.yaml -i photos -o clean -v");
+    add_batch_flags(plan);
+    add_shard_flags(plan);
+  }
+
+  static CLI::Option* add_count(CLI::App& command, const std::string& flag, int& count,
+                                const std::string& help) {
+    const auto store = [flag, &count](const std::string& text) {
+      count = parse_number<int>(text).value_or(0);
+      if (count < 1 || count > Shard::kMostShards) {
+        throw UsageError({flag}, "write a whole number from 1 to " + std::to_string(Shard::kMostShards) +
+                                     ", not " + in_quotes(text));
+      }
+    };
+    return command.add_option_function<std::string>(flag, store, help)->type_name("N");
+  }
+
+  void add_submit() {
+    CLI::App& submit =
+        add_command("submit", submit_command, "Run as a Slurm job array; what follows -- goes to sbatch",
+                    "  pipeline submit grade.yaml --jobs 8 -- --gpus=1 --cpus-per-task=16\n"
+                    "  pipeline submit grade.yaml --jobs 8 --wait --report report.json");
+    add_batch_flags(submit);
+    for (const CLI::Option* option : submit.get_options()) {
+      if (option->nonpositional()) flags_for_shards_.push_back(option);
+    }
+    SubmitOptions& options = line_.submit;
+    add_count(submit, "--jobs", options.jobs, "How many shards to split the work into")->required();
+    add_count(submit, "--max-running", options.max_running, "How many of them may run at once");
+    submit.add_option("--logs", options.logs, "Where each job keeps its logs (default: pipeline-jobs)")
+        ->type_name("FOLDER");
+    CLI::Option* wait =
+        submit.add_flag("--wait", options.wait, "Follow the job, and merge its shards' reports");
+    submit.add_option("--report", line_.report, "Write the merged report as JSON")
+        ->type_name("FILE")
+        ->needs(wait);
+    submit.add_flag("--dry-run", options.dry_run,
+                    "Print the sbatch command and its script, and submit nothing");
+  }
+
+  // With "=", so that no value is taken for a flag.
+  void collect_run_flags() {
+    for (const CLI::Option* option : flags_for_shards_) {
+      for (const std::string& value : option->results())
+        line_.submit.run_flags.push_back("--" + option->get_lnames().front() + "=" + value);
+    }
   }
 
   void add_comparison_flags(CLI::App& command) {
@@ -199,18 +291,28 @@ class Parser {
                                    "  pipeline stages\n  pipeline stages gaussian");
     add_operand(stages, "NAME", "A stage");
     stages.add_flag("--json", line_.json, "Print JSON");
-    add_command("schema", schema_command, "Print the config's JSON Schema, for editors",
-                "  pipeline schema > pipeline.schema.json");
+    add_plugin_flag(stages);
+    add_plugin_flag(add_command("schema", schema_command, "Print the config's JSON Schema, for editors",
+                                "  pipeline schema > pipeline.schema.json"));
     add_command("devices", devices_command, "List the usable devices, or say why CUDA is not usable",
                 "  pipeline devices");
+    add_operand(add_command("completion", completion_command, "Print the completion script for a shell",
+                            "  source <(pipeline completion bash)"),
+                "SHELL", "bash or zsh")
+        ->required();
+    add_command("manual", manual_command, "Print the man page", "  pipeline manual | man -l -");
   }
 
-  CLI::App app_{"Pushes folders of frames through a YAML chain of filters, on CUDA devices or the CPU.",
-                "pipeline"};
+  CLI::App app_{
+      "Pushes frames, videos and volumes through a YAML chain of filters, on CUDA devices or the CPU.",
+      "pipeline"};
   CommandLine line_;
+  std::vector<const CLI::Option*> flags_for_shards_;
 };
 
 }  // namespace
+
+ProgramHelp describe_program() { return Parser().describe(); }
 
 std::variant<CommandLine, int> parse_arguments(int count, const char* const* arguments) {
   return Parser().parse(count, arguments);

@@ -10,8 +10,8 @@
 #include "runner/cli/console.h"
 #include "runner/cli/supervisor.h"
 #include "runner/cpu/cpu_backend.h"
+#include "runner/plugin/load_stages.h"
 #include "runner/support/text.h"
-#include "stages/builtin.h"
 
 namespace pipeline {
 namespace {
@@ -103,7 +103,7 @@ struct Check {
 
 // Every config is validated before any is run.
 std::vector<Check> prepare_checks(const CommandLine& line) {
-  const Registry registry = builtin_stages();
+  const Registry registry = load_stages(line.plugins);
   std::vector<Check> checks;
   std::map<std::string, std::string> golden_owners;
   for (const std::string& path : line.operands) {

@@ -7,8 +7,8 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/console.h"
 #include "runner/config/describe.h"
+#include "runner/plugin/load_stages.h"
 #include "runner/support/text.h"
-#include "stages/builtin.h"
 
 namespace pipeline {
 namespace {
@@ -54,7 +54,7 @@ std::string plan_passes(const BatchContext& context, const WorkItem& item) {
 }  // namespace
 
 int plan_command(const CommandLine& line) {
-  const Config config = load_config(line.operands.front(), line.overrides, builtin_stages());
+  const Config config = load_config(line.operands.front(), line.overrides, load_stages(line.plugins));
   const ScheduleOptions options = schedule_options_for(config);
   configure_io(options.threads);
   WorkList work(config, line.resume);
@@ -79,18 +79,20 @@ int plan_command(const CommandLine& line) {
   text += fmt::format("device: {}, {}{}\n", backend->description(), counted(options.threads, "thread"),
                       devices.note.empty() ? "" : "; CUDA: " + devices.note);
   text += fmt::format("memory: at most {} of images in flight\n", describe_size(options.budget_bytes));
+  if (line.resume.shard.count == 1) text += fmt::format("digest: {}\n", digest_of(work));
   if (!line.quiet) print_result(text);
   return failed ? kFailure : kSuccess;
 }
 
 int stages_command(const CommandLine& line) {
   const std::string name = line.operands.empty() ? "" : line.operands.front();
-  print_result(line.json ? stages_json(builtin_stages(), name) : stages_text(builtin_stages(), name));
+  const Registry registry = load_stages(line.plugins);
+  print_result(line.json ? stages_json(registry, name) : stages_text(registry, name));
   return kSuccess;
 }
 
-int schema_command(const CommandLine& /*line*/) {
-  print_result(config_schema(builtin_stages()));
+int schema_command(const CommandLine& line) {
+  print_result(config_schema(load_stages(line.plugins)));
   return kSuccess;
 }
 

@@ -8,9 +8,9 @@
 #include "runner/cli/commands.h"
 #include "runner/cli/console.h"
 #include "runner/cli/supervisor.h"
+#include "runner/plugin/load_stages.h"
 #include "runner/report/json_report.h"
 #include "runner/support/text.h"
-#include "stages/builtin.h"
 
 namespace pipeline {
 namespace {
@@ -115,7 +115,7 @@ class RunMonitor final : public BatchObserver {
 
 int run_command(const CommandLine& line) {
   const Clock::time_point start = Clock::now();
-  const Config config = load_config(line.operands.front(), line.overrides, builtin_stages());
+  const Config config = load_config(line.operands.front(), line.overrides, load_stages(line.plugins));
   check_report_paths(line);
   // The driver loads while the folders are listed.
   auto finding_devices = std::async(std::launch::async, find_devices, config.device);

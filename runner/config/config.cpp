@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "runner/config/expand.h"
+#include "runner/config/plugin_stage.h"
 #include "runner/config/values.h"
 #include "runner/support/file.h"
 #include "runner/support/hash.h"
@@ -28,9 +29,16 @@ class Loader {
  public:
   explicit Loader(Overrides overrides) : overrides_(std::move(overrides)) { read_limit_flags(); }
 
-  void read_document(const std::string& path) {
-    config_.path = path;
-    const NodePtr root = parse_document({path, read_text(path)}, document_limits_);
+  SourceText read_file(const std::string& path) const { return {path, read_text(path)}; }
+
+  void read_document(const NodePtr& lone_stage) {
+    config_.path = "<stage>";
+    sections_["stages"] = std::make_shared<Node>(Node{.kind = Node::Kind::list, .items = {lone_stage}});
+  }
+
+  void read_document(const SourceText& source) {
+    config_.path = source.name;
+    const NodePtr root = parse_document(source, document_limits_);
     if (root->kind == Node::Kind::null) root->reject("the config is empty");
     if (root->kind != Node::Kind::map)
       root->reject("a config is a map with the keys input, output and stages");
@@ -248,6 +256,8 @@ class Loader {
       }
     }
     chain_hash_ = hash_numbers({chain_hash_, hash_text(type.name + assign(parameters, arguments))});
+    if (const auto* plugin = dynamic_cast<const PluginStage*>(stage.get()))
+      chain_hash_ = hash_numbers({chain_hash_, plugin->code_hash()});
     try {
       stage->prepare();
     } catch (const ParameterError& error) {
@@ -305,9 +315,17 @@ class Loader {
 
 }  // namespace
 
+SourceText read_config(const std::string& path, const Overrides& overrides) {
+  return Loader(overrides).read_file(path);
+}
+
 Config load_config(const std::string& path, const Overrides& overrides, const Registry& registry) {
+  return load_config(read_config(path, overrides), overrides, registry);
+}
+
+Config load_config(const ConfigSource& source, const Overrides& overrides, const Registry& registry) {
   Loader loader(overrides);
-  loader.read_document(path);
+  std::visit([&loader](const auto& document) { loader.read_document(document); }, source);
   loader.read_settings();
   loader.read_chain(registry);
   return loader.take();

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "runner/config/document.h"
 #include "runner/config/settings.h"
 #include "runner/naming/frame_range.h"
 #include "runner/support/usage_error.h"
@@ -67,7 +69,12 @@ struct Overrides {
   std::vector<Setting> settings;
 };
 
-// Throws UsageError.
+// A config's text, or the one entry of `stages` that is all of a config.
+using ConfigSource = std::variant<SourceText, NodePtr>;
+
+// These throw UsageError.
+SourceText read_config(const std::string& path, const Overrides& overrides);
+Config load_config(const ConfigSource& source, const Overrides& overrides, const Registry& registry);
 Config load_config(const std::string& path, const Overrides& overrides, const Registry& registry);
 
 // For commands that take no config: the defaults and the flags.

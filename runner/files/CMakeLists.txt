@@ -1,5 +1,5 @@
 pipeline_library(files
   SOURCES clips.cpp destination.cpp discovery.cpp journal.cpp journal_record.cpp neighbours.cpp
-    stamp.cpp staged_file.cpp video_frames.cpp work_list.cpp
+    shards.cpp stamp.cpp staged_file.cpp video_frames.cpp work_list.cpp
   PUBLIC pipeline_config
   PRIVATE pipeline_plan)

@@ -111,7 +111,7 @@ const JournalRecord* Journal::find_in_place(std::string_view name, const Stamp& 
   return latest;
 }
 
-void Journal::tidy() const {
+void Journal::tidy(bool may_compact) const {
   std::vector<off_t> tokens;
   std::size_t files = 0;
   try {
@@ -127,7 +127,7 @@ void Journal::tidy() const {
       }
     }
     constexpr std::size_t kSpareRecords = 100;
-    if (records_.size() - in_place_by_name_.size() > 2 * files + kSpareRecords) compact();
+    if (may_compact && records_.size() - in_place_by_name_.size() > 2 * files + kSpareRecords) compact();
   } catch (const std::system_error&) {
     return;  // A folder that is missing or unwritable is reported with the first file that goes to it.
   }

@@ -30,8 +30,9 @@ class Journal {
   // Throws std::system_error.
   const JournalRecord* find_in_place(std::string_view name, const Stamp& stamp) const;
 
-  // Removes what killed runs left behind, and dead records once they outnumber the folder's files.
-  void tidy() const;
+  // Removes what killed runs left behind, and dead records once they outnumber the folder's files. The latter
+  // replaces the journal, which other hosts on NFS would notice late.
+  void tidy(bool may_compact = true) const;
 
  private:
   void compact() const;

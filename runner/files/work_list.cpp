@@ -101,6 +101,7 @@ WorkList::WorkList(const Config& config, const ResumeOptions& options) : options
   }
   form_clips(config);
   refuse_collisions(config);
+  keep_shard();
 }
 
 std::size_t WorkList::missing_count() const {
@@ -197,6 +198,7 @@ void WorkList::resume(const Config& config) {
   has_resumed_ = true;
   std::map<Stamp::Identity, const WorkItem*> inputs;
   for (const WorkItem& item : items_) inputs.emplace(item.stamp.identity, &item);
+  for (const WorkItem& item : other_shards_) inputs.emplace(item.stamp.identity, &item);
 
   bool any_in_place = false;
   for (WorkItem& item : items_) {
@@ -229,7 +231,7 @@ void WorkList::resume(const Config& config) {
   }
   if (any_in_place) {
     refuse_collisions(config);  // Two links may lead to one file.
-  } else if (options_.in_place) {
+  } else if (options_.in_place && !items_.empty()) {
     discovery_.notes.emplace_back("--in-place changes nothing here, since no output has an input's name");
   }
 }
@@ -252,7 +254,7 @@ void WorkList::resume_in_place(WorkItem& item, const Target& target) {
 
 void WorkList::tidy_folders() const {
   for (const auto& [path, folder] : folders_) {
-    if (folder.takes_outputs) folder.journal.tidy();
+    if (folder.takes_outputs) folder.journal.tidy(options_.shard.count == 1);
   }
 }
 

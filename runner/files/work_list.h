@@ -12,6 +12,7 @@
 #include "runner/files/discovery.h"
 #include "runner/files/journal.h"
 #include "runner/files/neighbours.h"
+#include "runner/files/shards.h"
 
 namespace pipeline {
 
@@ -51,9 +52,11 @@ struct WorkItem {
 struct ResumeOptions {
   bool force = false;
   bool in_place = false;
+  Shard shard;
+  std::string expected_digest;  // See digest_of().
 };
 
-// Every input with the names of its outputs. Making one writes nothing.
+// Every input of the shard, with the names of its outputs. Making one writes nothing.
 class WorkList {
  public:
   // Throws UsageError, also when two outputs share a name.
@@ -89,12 +92,14 @@ class WorkList {
   void number_frames();
   void name_outputs(WorkItem& item, const Config& config);
   void refuse_collisions(const Config& config) const;
+  void keep_shard();
   void resume_in_place(WorkItem& item, const Target& target);
 
   ResumeOptions options_;
   std::vector<Destination> destinations_;
   Discovery discovery_;
   std::vector<WorkItem> items_;
+  std::vector<WorkItem> other_shards_;  // No output may overwrite these inputs either.
   std::vector<std::vector<std::size_t>> clips_;
   bool has_resumed_ = false;
   std::unordered_map<std::string, std::string> real_folders_;

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "runner/backend/picture.h"
+#include "runner/codec/error.h"
 #include "runner/io/metadata.h"
 
 // What is done to pixels between a codec and the stages, whichever route decoded them.
@@ -26,5 +27,7 @@ struct NonFinite {
 
 // With `replace`, NaN becomes 0 and infinity the largest half, 65504, with its sign.
 NonFinite find_non_finite(Picture& picture, bool replace);
+// Likewise, and counts them in a warning.
+void report_non_finite(Picture& picture, bool replace, Warnings& warnings);
 
 }  // namespace pipeline

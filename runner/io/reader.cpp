@@ -42,14 +42,6 @@ std::unique_ptr<Decoder> open_decoder(const InputFile& file, const ReadOptions& 
   return decoder;
 }
 
-void report_non_finite(Picture& picture, bool replace, Warnings& warnings) {
-  const NonFinite found = find_non_finite(picture, replace);
-  if (found.nans + found.infinities == 0) return;
-  warnings.push_back(fmt::format("{} samples are not finite ({} NaN, {} infinite){}",
-                                 found.nans + found.infinities, found.nans, found.infinities,
-                                 replace ? "; NaN is read as 0 and infinity as 65504" : ""));
-}
-
 class FileReader final : public ImageReader {
  public:
   FileReader(const std::filesystem::path& path, const ReadOptions& options)
@@ -96,6 +88,14 @@ class FileReader final : public ImageReader {
 };
 
 }  // namespace
+
+void report_non_finite(Picture& picture, bool replace, Warnings& warnings) {
+  const NonFinite found = find_non_finite(picture, replace);
+  if (found.nans + found.infinities == 0) return;
+  warnings.push_back(fmt::format("{} samples are not finite ({} NaN, {} infinite){}",
+                                 found.nans + found.infinities, found.nans, found.infinities,
+                                 replace ? "; NaN is read as 0 and infinity as 65504" : ""));
+}
 
 std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path, const ReadOptions& options) {
   return std::make_unique<FileReader>(path, options);

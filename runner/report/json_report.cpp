@@ -60,6 +60,7 @@ std::string report_json(const RunRecord& record) {
   for (const MissingFrames& missing : record.work.missing()) {
     report["missing"].push_back({{"input", missing.input}, {"frames", missing.frames}});
   }
+  report["files"] = Json::array();
   for (std::size_t i = 0; i < record.details.size(); ++i) {
     report["files"].push_back(file_json(record.work.items()[i], record.statuses[i], record.details[i]));
   }

@@ -3,7 +3,7 @@ add_subdirectory(cpu)
 add_subdirectory(shared)
 
 # A stage or a family of stages is one folder; its files are found by their endings.
-set(families bilateral blur color convolve geometry nlm noise rank resize temporal)
+set(families bilateral blur bm3d color convolve geometry nlm noise patches rank resize temporal volume)
 list(TRANSFORM families APPEND "/*" OUTPUT_VARIABLE patterns)
 file(GLOB files CONFIGURE_DEPENDS ${patterns})
 foreach(kind IN ITEMS sources cuda_sources simd_sources)

@@ -7,6 +7,8 @@ namespace pipeline {
 Registry builtin_stages() {
   Registry registry;
   add_nlm_stage(registry);
+  add_bm3d_stage(registry);
+  add_nearest_patch_stages(registry);
   add_temporal_stages(registry);
   add_blur_stages(registry);
   add_convolve_stages(registry);

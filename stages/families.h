@@ -9,7 +9,13 @@ inline constexpr double kLargestIntensity = 1e12;
 // The bound on positions and sizes in a config; sums of a few still fit an int.
 inline constexpr int kLargestSide = 1 << 24;
 
+inline void require_odd(const std::string& parameter, int side) {
+  if (side % 2 == 0) throw ParameterError(parameter, "the side must be odd, so that it has a centre");
+}
+
 void add_nlm_stage(Registry& registry);
+void add_nearest_patch_stages(Registry& registry);
+void add_bm3d_stage(Registry& registry);
 void add_temporal_stages(Registry& registry);
 void add_blur_stages(Registry& registry);
 void add_convolve_stages(Registry& registry);

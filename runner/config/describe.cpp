@@ -157,7 +157,7 @@ Json value_schema(const Parameter& parameter) {
       forms.push_back(with("type", Json::array({"string", "number"})));
       break;
     case ParameterKind::matrix:
-      forms.push_back(list_of(numbers));
+      forms.push_back(list_of(any_of({numbers, list_of(numbers)})));
       break;
     case ParameterKind::integers:
     case ParameterKind::numbers:

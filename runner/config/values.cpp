@@ -97,17 +97,34 @@ Numbers read_numbers(const Node& node, const Parameter& parameter) {
   return numbers;
 }
 
-Matrix read_matrix(const Node& node, const Parameter& parameter) {
+void append_rows(const Node& node, const Parameter& parameter, Matrix& matrix) {
   const std::string wanted = "a list of rows, as in [[1, 2], [3, 4]]";
   if (node.kind != Node::Kind::list) reject_kind(node, parameter, wanted);
   check_count(node, parameter);
-  Matrix matrix;
   for (const NodePtr& row : node.items) {
     if (row->kind != Node::Kind::list) reject_kind(*row, parameter, wanted);
     matrix.push_back(read_numbers(*row, parameter));
     if (matrix.back().size() != matrix.front().size()) {
       row->reject(fmt::format("this row of {} has {}, and the first has {}", parameter.name,
                               counted(matrix.back().size(), "number"), matrix.front().size()));
+    }
+  }
+}
+
+Matrix read_matrix(const Node& node, const Parameter& parameter) {
+  Matrix matrix;
+  const Node* first = &node;
+  for (int level = 0; level < 2 && !first->items.empty(); ++level) first = first->items.front().get();
+  if (first->items.empty()) {
+    append_rows(node, parameter, matrix);
+    return matrix;
+  }
+  for (const NodePtr& slice : node.items) {
+    if (!matrix.empty()) matrix.emplace_back();
+    append_rows(*slice, parameter, matrix);
+    if (slice->items.size() != node.items.front()->items.size()) {
+      slice->reject(fmt::format("this slice of {} has {}, and the first has {}", parameter.name,
+                                counted(slice->items.size(), "row"), node.items.front()->items.size()));
     }
   }
   return matrix;

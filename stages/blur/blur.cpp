@@ -2,6 +2,7 @@
 
 #include "stages/families.h"
 #include "stages/shared/separable.h"
+#include "stages/volume/filters.h"
 
 namespace pipeline {
 namespace {
@@ -18,34 +19,45 @@ class Gaussian : public WindowStage {
   void prepare() override {
     filter_.row = weights_for(0);
     filter_.column = weights_for(1);
+    stack_ = weights_for(2);
     filter_.window = centred_window(
         {static_cast<int>(filter_.row.size()), static_cast<int>(filter_.column.size())}, border_);
   }
 
   void lower(Lowering& lowering) const override {
-    lowering.weighted_by_alpha([&] { lower_separable(lowering, filter_, sharpening()); });
+    lowering.weighted_by_alpha([&] {
+      if (!lowering.format().shape.is_volume() || sharpening())
+        return lower_separable(lowering, filter_, sharpening());
+      const VolumeWindow window{filter_.window.x, filter_.window.y,
+                                Extent::centred(static_cast<int>(stack_.size())), border_};
+      lower_volume_separable(lowering, window, {filter_.row, filter_.column, stack_});
+    });
   }
 
  protected:
   virtual std::optional<Sharpening> sharpening() const { return {}; }
 
   Parameter& declare_sigma(Parameters& parameters) {
-    return parameters.add("sigma", sigma_, "Standard deviation of the blur in pixels, or [x, y].")
+    return parameters.add("sigma", sigma_, "Standard deviation of the blur in pixels, or one for each axis.")
         .range(0, kMaxRadius / 4.0)
-        .at_most(2);
+        .at_most(3);
   }
 
   void declare_rest(Parameters& parameters) {
-    parameters.add("radius", radius_, "Taps each side of the centre, or [x, y]. By default 4 sigma, rounded.")
+    parameters
+        .add("radius", radius_,
+             "Taps each side of the centre, or one for each axis. By default 4 sigma, rounded.")
         .range(0, kMaxRadius)
-        .at_most(2);
+        .at_most(3);
     declare_border(parameters, border_);
   }
 
  private:
   std::vector<float> weights_for(std::size_t axis) const {
+    if (axis == sigma_.size() && axis == 2) return {1};
     const double sigma = entry_for(sigma_, axis);
-    const int radius = radius_.empty() ? static_cast<int>(std::lround(4 * sigma)) : entry_for(radius_, axis);
+    const bool has_radius = radius_.size() == 1 || axis < radius_.size();
+    const int radius = !has_radius ? static_cast<int>(std::lround(4 * sigma)) : entry_for(radius_, axis);
     const auto bell = [&](int i) { return i == 0 ? 1 : std::exp(-0.5 * i * i / (sigma * sigma)); };
     double total = 0;
     for (int i = -radius; i <= radius; ++i) total += bell(i);
@@ -60,6 +72,7 @@ class Gaussian : public WindowStage {
   Numbers sigma_{1};
   std::vector<int> radius_;
   SeparableFilter filter_;
+  std::vector<float> stack_;
 };
 
 class Unsharp final : public Gaussian {
@@ -88,23 +101,33 @@ class Box final : public WindowStage {
     declare_size(parameters, size_);
     parameters
         .add("anchor", anchor_,
-             "The pixel's place in its window, [x, y] from the top left. By default the centre.")
+             "The pixel's place in its window, [x, y] or [x, y, z] from its first corner. By default the "
+             "centre.")
         .range(0, Window::kMaxSide)
-        .at_most(2);
+        .at_most(3);
     declare_border(parameters, border_);
   }
 
   void prepare() override {
-    window_ = centred_window(size_, border_);
-    if (anchor_.empty()) return;
-    window_.x.before = entry_for(anchor_, 0);
-    window_.y.before = entry_for(anchor_, 1);
-    if (window_.x.after() < 0 || window_.y.after() < 0)
+    volume_window_ = centred_volume_window(size_, border_);
+    if (!anchor_.empty()) {
+      volume_window_.x.before = entry_for(anchor_, 0);
+      volume_window_.y.before = entry_for(anchor_, 1);
+      if (anchor_.size() == 3 || (anchor_.size() == 1 && size_.size() != 2))
+        volume_window_.z.before = entry_for(anchor_, 2);
+    }
+    window_ = {volume_window_.x, volume_window_.y, border_};
+    if (window_.x.after() < 0 || window_.y.after() < 0 || volume_window_.z.after() < 0)
       throw ParameterError("anchor", "the anchor lies outside the window; it counts from 0");
   }
 
   void lower(Lowering& lowering) const override {
     lowering.weighted_by_alpha([&] {
+      if (lowering.format().shape.is_volume()) return lower_volume_mean(lowering, volume_window_);
+      // A matrix of whole numbers comes as floats.
+      if (lowering.truncates() && lowering.format().type == PixelType::float32 &&
+          lowering.format().shape.channels == 1)
+        return lower_volume_mean(lowering, {window_.x, window_.y, {}, border_});
       if (needs_integer_sums(lowering)) return lower_sliding(lowering, window_, Reduction::level_mean);
       if (!fits_one_pass(window_)) return lower_sliding(lowering, window_, Reduction::mean);
       const auto even = [](int size) { return std::vector<float>(size, 1.0F / static_cast<float>(size)); };
@@ -124,6 +147,7 @@ class Box final : public WindowStage {
   std::vector<int> size_;
   std::vector<int> anchor_;
   Window window_;
+  VolumeWindow volume_window_;
 };
 
 }  // namespace
@@ -138,7 +162,9 @@ void add_blur_stages(Registry& registry) {
        "The mean of a rectangle.",
        "Past a side of 33 it takes two passes, with the same work for a pixel at any size. With "
        "`rounding: truncate`, the result on 8-bit pixels is exactly the "
-       "integer sum divided by the count; on 16-bit pixels too, for windows up to 256 rows high.",
+       "integer sum divided by the count; on 16-bit pixels too, for windows up to 256 rows high; and on "
+       "volumes and matrices of whole numbers, while the sum stays below 2^24. "
+       "On those the time grows with the side.",
        {{"size", Numbers{7}}}});
   registry.add<Unsharp>(
       {"unsharp",

@@ -53,7 +53,7 @@ class ColorMatrix final : public Stage {
   }
 
   void prepare() override {
-    if (matrix_.size() != 3 || matrix_[0].size() < 3 || matrix_[0].size() > 4)
+    if (matrix_.size() != 3 || matrix_[1].size() < 3 || matrix_[0].size() > 4)
       throw ParameterError("matrix", "give three rows of three or four numbers");
   }
 

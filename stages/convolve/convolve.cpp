@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "stages/convolve/filters.h"
 #include "stages/families.h"
 #include "stages/shared/kernel_operation.h"
 #include "stages/shared/separable.h"
+#include "stages/volume/filters.h"
 
 namespace pipeline {
 namespace {
@@ -21,9 +23,11 @@ class Convolve final : public WindowStage {
     const auto bounded = [](Parameter& parameter) {
       parameter.range(-kLargestIntensity, kLargestIntensity).at_most(Window::kMaxSide);
     };
-    bounded(parameters.add("kernel", kernel_, "The weights, as a list of rows."));
+    bounded(parameters.add("kernel", kernel_,
+                           "The weights, as a list of rows; for a volume also a list of such slices."));
     bounded(parameters.add("row", row_, "In place of `kernel`: the weights along x."));
     bounded(parameters.add("column", column_, "In place of `kernel`: the weights along y."));
+    bounded(parameters.add("stack", stack_, "For a volume: the weights along z, which multiply the others."));
     parameters.add("scale", scale_, "Multiplies the weights; may be a fraction such as 1/16.")
         .as(ParameterKind::intensity)
         .range(-kLargestIntensity, kLargestIntensity);
@@ -31,20 +35,25 @@ class Convolve final : public WindowStage {
   }
 
   void prepare() override {
-    if (kernel_.empty() == (row_.empty() && column_.empty()))
+    if (kernel_.empty() ? row_.empty() && column_.empty() && stack_.empty()
+                        : !row_.empty() || !column_.empty())
       throw ParameterError("kernel", "give either `kernel`, or `row` and `column`");
+    slices_ = 1 + std::erase(kernel_, Numbers{});
+    if (slices_ > 1 && !stack_.empty()) throw ParameterError("stack", "the kernel has slices of its own");
+    if (stack_.size() == 1) scale_ *= std::exchange(stack_[0], 1);
+    if (stack_.empty()) stack_ = {1};
     if (kernel_.empty()) {
       if (row_.empty()) row_ = {1};
       if (column_.empty()) column_ = {1};
-    } else {
+    } else if (slices_ == 1) {
       factor_kernel();
     }
     const std::size_t width = kernel_.empty() ? row_.size() : kernel_[0].size();
-    window_ = {flipped_extent(width), flipped_extent(kernel_.empty() ? column_.size() : kernel_.size()),
-               border_};
+    window_ = {flipped_extent(width),
+               flipped_extent(kernel_.empty() ? column_.size() : kernel_.size() / slices_), border_};
     total_ = kernel_.empty() ? sum_of(row_) * sum_of(column_) : 0;
     for (const Numbers& row : kernel_) total_ += sum_of(row);
-    total_ *= scale_;
+    total_ *= scale_ * sum_of(stack_);
   }
 
   void lower(Lowering& lowering) const override {
@@ -75,26 +84,49 @@ class Convolve final : public WindowStage {
   // Cut windows can be normalised axis by axis only when no weights cancel.
   bool is_separable() const {
     const auto is_positive = [](const Numbers& weights) { return std::ranges::min(weights) > 0; };
-    return !row_.empty() &&
-           (border_ != Border::shrink || (scale_ > 0 && is_positive(row_) && is_positive(column_)));
+    return !row_.empty() && (border_ != Border::shrink || (scale_ > 0 && is_positive(row_) &&
+                                                           is_positive(column_) && is_positive(stack_)));
+  }
+
+  std::size_t depth() const { return slices_ * stack_.size(); }
+
+  // The weight at place (i, j, k) of the window.
+  float flipped(std::size_t i, std::size_t j, std::size_t k) const {
+    const std::size_t x = window_.x.size - 1 - i;
+    const std::size_t y = window_.y.size - 1 - j;
+    const std::size_t z = depth() - 1 - k;
+    if (slices_ > 1) return static_cast<float>(scale_ * kernel_[z * window_.y.size + y][x]);
+    return static_cast<float>(scale_ * stack_[z] * (kernel_.empty() ? row_[x] * column_[y] : kernel_[y][x]));
   }
 
   void lower_keeping(Lowering& lowering, int kept_channel) const {
+    const bool is_volume = lowering.format().shape.is_volume();
+    if (depth() > 1 && !is_volume) throw StageError("weights along z need a volume");
+    const VolumeWindow deep{window_.x, window_.y, flipped_extent(depth()), border_};
     if (is_separable()) {
       SeparableFilter filter{
           window_, {row_.rbegin(), row_.rend()}, {column_.rbegin(), column_.rend()}, kept_channel};
       for (float& weight : filter.column) weight = static_cast<float>(weight * scale_);
-      return lower_separable(lowering, filter);
+      if (!is_volume) return lower_separable(lowering, filter);
+      return lower_volume_separable(
+          lowering, deep, {filter.row, filter.column, {stack_.rbegin(), stack_.rend()}}, kept_channel);
     }
+    if (!is_volume) return lower_dense(lowering, kept_channel);
+    const std::size_t width = window_.x.size;
+    const std::size_t height = window_.y.size;
+    std::vector<float> weights(width * height * depth());
+    for (std::size_t n = 0; n < weights.size(); ++n)
+      weights[n] = flipped(n % width, n / width % height, n / width / height);
+    lower_volume_weighted(lowering, deep, std::move(weights), kept_channel);
+  }
+
+  void lower_dense(Lowering& lowering, int kept_channel) const {
     PerPlane<DenseFilter> filter{{.window = window_, .total = static_cast<float>(total_)}, kept_channel};
     const Window loaded = filter.loaded_window();
     std::vector<float> weights(static_cast<std::size_t>(loaded.x.size) * loaded.y.size);
     for (std::size_t i = 0; i < static_cast<std::size_t>(window_.x.size); ++i) {
       for (int j = 0; j < window_.y.size; ++j) {
-        const std::size_t x = window_.x.size - 1 - i;
-        const std::size_t y = window_.y.size - 1 - j;
-        const auto weight =
-            static_cast<float>(scale_ * (kernel_.empty() ? row_[x] * column_[y] : kernel_[y][x]));
+        const float weight = flipped(i, j, 0);
         weights[i * loaded.y.size + j] = weight;
         filter.least_total += 1e-4F * std::abs(weight);
       }
@@ -109,6 +141,8 @@ class Convolve final : public WindowStage {
   Matrix kernel_;
   Numbers row_;
   Numbers column_;
+  Numbers stack_;
+  std::size_t slices_ = 1;  // Of kernel_, one below the other.
   double scale_ = 1;
   Window window_;
   double total_ = 0;

@@ -27,7 +27,7 @@ enum class ParameterKind : std::uint8_t {
   integers,     // Numbers; a lone number is a list of one
   numbers,      // likewise
   intensities,  // likewise
-  matrix,       // Matrix with rows of equal length
+  matrix,       // Matrix with rows of equal length; an empty row parts the slices of a 3-D one
 };
 
 using Numbers = std::vector<double>;

@@ -17,6 +17,7 @@ struct StageType {
   // Values for a typical use. Help, the reference page and the tests that every stage must pass use them.
   std::vector<std::pair<std::string, Value>> example;
   std::function<std::unique_ptr<Stage>()> create;
+  std::uint64_t code_hash = 0;  // Of a plugin's file, so that a rebuilt plugin redoes its outputs.
 };
 
 class Registry {
@@ -24,8 +25,9 @@ class Registry {
   template <typename S>
   void add(StageType type) {
     type.create = [] { return std::make_unique<S>(); };
-    types_.push_back(std::move(type));
+    add(std::move(type));
   }
+  void add(StageType type) { types_.push_back(std::move(type)); }
 
   const std::vector<StageType>& all() const { return types_; }
   const StageType* find(const std::string& name) const;

@@ -48,10 +48,10 @@ void declare_fill_border(Parameters& parameters, Border& border) {
 }
 
 void declare_size(Parameters& parameters, std::vector<int>& size) {
-  parameters.add("size", size, "Side of the window, or [x, y].")
+  parameters.add("size", size, "Side of the window, or [x, y], or [x, y, z].")
       .required()
       .range(1, Window::kMaxSide)
-      .at_most(2);
+      .at_most(3);
 }
 
 Window centred_window(const std::vector<int>& size, Border border) {

@@ -2,6 +2,8 @@
 #include "stages/families.h"
 #include "stages/nlm/nlm_kernel.h"
 #include "stages/noise/estimate.h"
+#include "stages/patches/weighted_kernel.h"
+#include "stages/volume/operation.h"
 
 namespace pipeline {
 namespace {
@@ -43,34 +45,37 @@ class NlmOperation final : public WindowOperation {
 class Nlm final : public WindowStage {
  public:
   void declare(Parameters& parameters) override {
-    parameters.add("noise", noise_, "Standard deviation of the noise; `auto` measures it in each image.")
-        .as(ParameterKind::intensity)
-        .or_word("auto")
-        .range(0, kLargestIntensity);
+    declare_noise(parameters, noise_);
     parameters.add("strength", strength_, "Higher is smoother, and loses more detail.").range(0.01, 100);
     parameters
         .add("patch", patch_,
-             "Side of the patches compared, odd; `auto` is 3 for colour, 5 for grey, and 7 with `frames`.")
+             "Side of the patches compared, odd; `auto` is 3 for colour and volumes, 5 for grey, and 7 with "
+             "`frames`.")
         .or_word("auto")
         .range(3, 101);
-    parameters.add("search", search_, "Side of the window searched, odd; `auto` is 21, and 9 with `frames`.")
+    parameters
+        .add("search", search_,
+             "Side of the window searched, odd; `auto` is 21, 11 for volumes, and 9 with `frames`.")
         .or_word("auto")
         .range(1, 1001);
     parameters.add("frames", frames_, "Frames before and after to search as well.")
         .range(0, kMostFramesEachWay);
+    parameters.choice("model", model_, {"gaussian", "rician"},
+                      "`rician` removes the bias of a magnitude image, as in MRI.");
     declare_border(parameters, border_);
   }
 
   void prepare() override {
-    if (patch_.value_or(1) % 2 == 0)
-      throw ParameterError("patch", "the side must be odd, so that it has a centre");
-    if (search_.value_or(1) % 2 == 0)
-      throw ParameterError("search", "the side must be odd, so that it has a centre");
+    require_odd("patch", patch_.value_or(1));
+    require_odd("search", search_.value_or(1));
+    if (frames_ > 0 && model_ == NoiseModel::rician)
+      throw ParameterError("frames", "`model: rician` searches one image at a time");
   }
 
   int frames_each_way() const override { return frames_; }
 
   void lower(Lowering& lowering) const override {
+    if (lowering.format().shape.is_volume() || model_ == NoiseModel::rician) return lower_as_volume(lowering);
     // Other frames hold the very same detail close by, which a large patch can tell from mere likeness.
     const bool is_temporal = frames_ > 0;
     const int patch = patch_.value_or(is_temporal ? 7 : (lowering.colours() >= 3 ? 3 : 5));
@@ -90,11 +95,27 @@ class Nlm final : public WindowStage {
   }
 
  private:
+  void lower_as_volume(Lowering& lowering) const {
+    if (frames_ > 0) throw StageError("`frames` is for pictures; a volume is searched in depth");
+    const Shape shape = lowering.format().shape;
+    const int patch = patch_.value_or(shape.is_volume() || lowering.colours() >= 3 ? 3 : 5);
+    const WeightedPatches kernel{
+        PatchSearch(shape, patch, search_.value_or(shape.is_volume() ? 11 : 21), border_),
+        static_cast<float>(strength_), model_ == NoiseModel::rician, lowering.format().alpha_channel(),
+        static_cast<float>(noise_.value_or(0))};
+    lowering.weighted_by_alpha([&] {
+      std::vector<Lowering::Held> measured;
+      if (!noise_) measured.push_back(measure_noise(lowering, model_));
+      lowering.apply(std::make_shared<VolumeOperation<WeightedPatches>>(shape, kernel), measured);
+    });
+  }
+
   std::optional<double> noise_;
   double strength_ = 1;
   std::optional<int> patch_;
   std::optional<int> search_;
   int frames_ = 0;
+  NoiseModel model_ = NoiseModel::gaussian;
 };
 
 }  // namespace
@@ -109,11 +130,15 @@ void add_nlm_stage(Registry& registry) {
                      "are denoised together, four at a time. "
                      "`border: shrink` cuts the search window; patches are then clamped. On CUDA, patches "
                      "above 11 take a much slower kernel.\n\n"
+                     "In a volume, patches and windows are cubes, and a patch of 3 on one channel is much "
+                     "the fastest. `model: rician` "
+                     "averages the squares and gives `sqrt(max(mean - 2 noise^2, 0))`.\n\n"
                      "`noise: auto` takes the median response of a 3x3 Laplacian difference, which assumes "
                      "noise that is independent from pixel to "
                      "pixel: give a figure for grain that compression or scaling has smeared. Perfectly flat "
                      "areas are passed over, and a picture "
-                     "that is more than three quarters flat counts as clean.",
+                     "that is more than three quarters flat counts as clean; a volume, which may be masked, "
+                     "does not. Under `model: rician` it allows for the narrower spread of dark areas.",
                      {{"noise", std::string("auto")}, {"search", 11.0}}});
 }
 

@@ -9,6 +9,16 @@ struct NlmWeights {
   float scale;
   float bias;
 
+  // For patches of `count` noisy samples.
+  PIPELINE_HD static NlmWeights of(int count, float noise, float strength) {
+    constexpr float kLog2E = 1.442695041F;
+    const auto samples = static_cast<float>(count);
+    const float sigma = greater(noise, 1e-12F);
+    // The mean over more samples varies less, so it takes a narrower bell to tell patches apart.
+    const float h = strength * 1.3F / square_root(square_root(samples));
+    return {kLog2E / (samples * h * h) / sigma / sigma, 2 * kLog2E / (h * h)};
+  }
+
   template <typename V>
   PIPELINE_HD V operator()(V distance) const {
     const V exponent = bias - scale * distance;
@@ -28,14 +38,9 @@ struct NlmKernel {
   const Source* others = nullptr;
 
   PIPELINE_HD NlmWeights weights(int planes, int group) const {
-    constexpr float kLog2E = 1.442695041F;
     // Alpha is compared but has no noise, so it does not count as a sample.
-    const auto samples =
-        static_cast<float>(patch * patch * (group == 0 && alpha_channel >= 0 ? planes - 1 : planes));
-    const float sigma = greater(measured_noise != nullptr ? *measured_noise : noise, 1e-12F);
-    // The mean over more samples varies less, so it takes a narrower bell to tell patches apart.
-    const float h = strength * 1.3F / square_root(square_root(samples));
-    return {kLog2E / (samples * h * h) / sigma / sigma, 2 * kLog2E / (h * h)};
+    return NlmWeights::of(patch * patch * (group == 0 && alpha_channel >= 0 ? planes - 1 : planes),
+                          measured_noise != nullptr ? *measured_noise : noise, strength);
   }
 
   // Under `shrink` only the search is cut: a patch needs all its pixels to be compared with another.

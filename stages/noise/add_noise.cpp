@@ -1,5 +1,6 @@
 #include "stages/core/lowering.h"
 #include "stages/families.h"
+#include "stages/noise/estimate.h"
 
 namespace pipeline {
 namespace {
@@ -21,16 +22,14 @@ class AddNoise final : public Stage {
     const std::uint32_t low =
         scramble(scramble(static_cast<std::uint32_t>(seed_)) ^ static_cast<std::uint32_t>(key));
     const std::uint64_t high = scramble(low + static_cast<std::uint32_t>(key >> 32));
-    lowering.map({.opcode = model_ == Model::rician ? Opcode::rician_noise : Opcode::gaussian_noise,
+    lowering.map({.opcode = model_ == NoiseModel::rician ? Opcode::rician_noise : Opcode::gaussian_noise,
                   .k = {static_cast<float>(noise_)},
                   .random_key = high << 32 | low});
   }
 
  private:
-  enum class Model : std::uint8_t { gaussian, rician };
-
   double noise_ = 0;
-  Model model_ = Model::gaussian;
+  NoiseModel model_ = NoiseModel::gaussian;
   int seed_ = 0;
 };
 

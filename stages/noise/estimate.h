@@ -6,8 +6,13 @@
 
 namespace pipeline {
 
+enum class NoiseModel : std::uint8_t { gaussian, rician };
+
+// Declares `noise`: a figure, or `auto`, which leaves the member empty.
+Parameter& declare_noise(Parameters& parameters, std::optional<double>& noise);
+
 // A 1x1 image with the standard deviation of the image's noise. It stays on the device that measured it.
-Lowering::Held measure_noise(Lowering& lowering);
+Lowering::Held measure_noise(Lowering& lowering, NoiseModel model = NoiseModel::gaussian);
 
 // The median response to Immerkaer's mask, which cancels shading and straight edges, over a lattice of 3x3
 // windows. Responses are counted in a histogram, so that the order of the work cannot change the result.
@@ -20,19 +25,34 @@ struct NoiseKernel {
   int across = 0;
   int down = 0;
   int colours = 0;
+  bool may_be_masked = false;
+  NoiseModel model = NoiseModel::gaussian;
+
+  // Rician noise spreads less where the signal is weak beside it, so each round corrects the next. The first
+  // takes every window for dark.
+  PIPELINE_HD int rounds() const { return model == NoiseModel::rician ? 4 : 1; }
+  static constexpr float kFirstGuess = FLT_MAX;
+
+  // The spread of samples with this mean, in units of the noise (Koay and Basser, 2006), in three steps.
+  PIPELINE_HD float spread(float mean, float guess) const {
+    if (model == NoiseModel::gaussian || mean > 3 * guess) return 1;
+    return mean > 1.75F * guess ? 0.9F : 0.665F;
+  }
 
   // Calls count(bin, votes) for each colour channel of one window.
   template <typename Count>
-  PIPELINE_HD void sample(const Source& source, int index, const Count& count) const {
+  PIPELINE_HD void sample(const Source& source, int index, float guess, const Count& count) const {
     for (int group = 0; group < group_count(colours); ++group) {
       Pixel first;
       Pixel response;
+      Pixel mean;
       bool varies[kGroup] = {};
       bool is_clipped[kGroup] = {};
       for (int i = 0; i < 9; ++i) {
         const Pixel pixel =
             load_pixel(source, {}, index % across * step + i % 3, index / across * step + i / 3, group);
         if (i == 0) first = pixel;
+        mean.add(pixel, 1.0F / 9);
         response.add(pixel, (i % 3 == 1 ? -2.0F : 1.0F) * (i / 3 == 1 ? -2.0F : 1.0F));
         for (int c = 0; c < kGroup; ++c) {
           varies[c] = varies[c] || pixel[c] != first[c];
@@ -42,18 +62,20 @@ struct NoiseKernel {
       for (int c = 0; c < kGroup; ++c) {
         if (group * kGroup + c >= colours) continue;
         // Clipping hides noise, so such a window decides only where there are few others.
-        count(varies[c] ? same_bits<std::uint32_t>(magnitude(response[c])) >> kBinShift : kFlat,
+        count(varies[c]
+                  ? same_bits<std::uint32_t>(magnitude(response[c] / spread(mean[c], guess))) >> kBinShift
+                  : kFlat,
               varies[c] && is_clipped[c] ? 1 : 4);
       }
     }
   }
 
-  PIPELINE_HD static float deviation(const std::uint32_t* histogram) {
+  PIPELINE_HD float deviation(const std::uint32_t* histogram) const {
     std::uint32_t varied = 0;
     for (int bin = 0; bin < kFlat; ++bin) varied += histogram[bin];
     // Flat areas (black bars, a clipped sky) say nothing about the noise; but where little else is left, the
     // rest is the edges of a clean drawing.
-    if (varied <= histogram[kFlat] / 3) return 0;
+    if (varied <= (may_be_masked ? 0 : histogram[kFlat] / 3)) return 0;
     float wanted = 0.5F * static_cast<float>(varied);
     std::uint32_t bin = 0;
     for (; static_cast<float>(histogram[bin]) < wanted; ++bin) wanted -= static_cast<float>(histogram[bin]);

@@ -15,36 +15,6 @@ struct MedianFilter {
     return window.x.size == window.y.size && (window.x.size == 3 || window.x.size == 5 || window.x.size == 7);
   }
 
-  // Halves the range of values until one is left. It needs no memory, whatever the window's size.
-  template <typename Visit>
-  PIPELINE_HD static float select_middle(const Visit& visit) {
-    float low = FLT_MAX;
-    float high = -FLT_MAX;
-    std::int64_t count = 0;
-    visit([&](float value) PIPELINE_INLINE {
-      low = lesser(value, low);
-      high = greater(value, high);
-      ++count;
-    });
-    while (low < high) {
-      const float half_way = 0.5F * low + 0.5F * high;
-      const float pivot = half_way < high ? greater(half_way, low) : low;
-      float below = low;
-      float above = high;
-      std::int64_t not_above = 0;
-      visit([&](float value) PIPELINE_INLINE {
-        if (value <= pivot) {
-          ++not_above;
-          below = greater(value, below);
-        } else {
-          above = lesser(value, above);
-        }
-      });
-      (not_above > count / 2 ? high : low) = not_above > count / 2 ? below : above;
-    }
-    return low;
-  }
-
   template <typename At>
   PIPELINE_HD float pixel(const At& at, int x, int y, const Shape& input) const {
     const bool cuts = window.border == Border::shrink;
@@ -52,7 +22,7 @@ struct MedianFilter {
     const int top = cuts ? greater(-window.top(y), 0) : 0;
     const int right = cuts ? lesser(input.width - window.left(x), window.x.size) : window.x.size;
     const int bottom = cuts ? lesser(input.height - window.top(y), window.y.size) : window.y.size;
-    return select_middle([&](const auto& take) PIPELINE_INLINE {
+    return select_middle<float>([&](const auto& take) PIPELINE_INLINE {
       for (int j = top; j < bottom; ++j) {
         for (int i = left; i < right; ++i) take(at(i, j));
       }

@@ -1,9 +1,12 @@
 #pragma once
 
 // Medians by sorting networks. These are written whole, and the compiler drops each comparison that the
-// middle value does not depend on.
+// middle value does not depend on. Other sizes take select_middle().
+
+#include <cfloat>
 
 #include "stages/core/window.h"
+#include "stages/cpu/lane_tests.h"
 
 namespace pipeline {
 
@@ -91,6 +94,34 @@ PIPELINE_HD void median_by_network(const At& at, V (&out)[kRunRows]) {
     out[n] = middle_of(shared, rows[n]);
     out[n + 1] = middle_of(shared, rows[j + 2]);
   }
+}
+
+// Halves the range of values until one is left. It needs no memory, whatever the window's size.
+template <typename V, typename Visit>
+PIPELINE_HD V select_middle(const Visit& visit) {
+  V low = splat<V>(FLT_MAX);
+  V high = -low;
+  int count = 0;
+  visit([&](V value) PIPELINE_INLINE {
+    low = lesser(value, low);
+    high = greater(value, high);
+    ++count;
+  });
+  while (lanes_below(low, high) != 0) {
+    const V half_way = 0.5F * low + 0.5F * high;
+    const V pivot = half_way < high ? greater(half_way, low) : low;
+    V below = low;
+    V above = high;
+    IntOf<V> not_above{};
+    visit([&](V value) PIPELINE_INLINE {
+      not_above = value <= pivot ? not_above + 1 : not_above;
+      below = value <= pivot ? greater(value, below) : below;
+      above = value <= pivot ? above : lesser(value, above);
+    });
+    high = not_above > count / 2 ? below : high;
+    low = not_above > count / 2 ? low : above;
+  }
+  return low;
 }
 
 }  // namespace pipeline

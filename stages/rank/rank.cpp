@@ -5,6 +5,7 @@
 #include "stages/rank/sliding_median.h"
 #include "stages/shared/kernel_operation.h"
 #include "stages/shared/separable.h"
+#include "stages/volume/filters.h"
 
 namespace pipeline {
 namespace {
@@ -44,6 +45,7 @@ class RankStage : public WindowStage {
 
  protected:
   Window window() const { return centred_window(size_, border_); }
+  VolumeWindow volume_window() const { return centred_volume_window(size_, border_); }
 
  private:
   std::vector<int> size_;
@@ -51,13 +53,18 @@ class RankStage : public WindowStage {
 
 class Median final : public RankStage {
  public:
-  void lower(Lowering& lowering) const override { lowering.apply<MedianOperation>(window()); }
+  void lower(Lowering& lowering) const override {
+    if (lowering.format().shape.is_volume()) return lower_volume_median(lowering, volume_window());
+    lowering.apply<MedianOperation>(window());
+  }
 };
 
 template <Reduction kReduction>
 class Extreme final : public RankStage {
  public:
   void lower(Lowering& lowering) const override {
+    if (lowering.format().shape.is_volume())
+      return lower_volume_extreme(lowering, volume_window(), kReduction == Reduction::minimum);
     ExtremeFilter filter{window(), kReduction == Reduction::minimum ? 1.0F : -1.0F};
     // Clamping repeats pixels that the cut window has already.
     if (border_ == Border::shrink) filter.window.border = Border::clamp;
@@ -74,7 +81,7 @@ void add_rank_stages(Registry& registry) {
                         "The middle value of a rectangle; removes speckles and keeps edges.",
                         "Each channel on its own, alpha too. Of an even count it takes the upper middle "
                         "value, as `scipy.ndimage.median_filter` does. "
-                        "Squares of 3, 5 and 7 are much faster than other sizes.",
+                        "Squares of 3, 5 and 7, and the cube of 3, are much faster than other sizes.",
                         {{"size", Numbers{5}}}});
   registry.add<Extreme<Reduction::minimum>>(
       {"erode",

@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "stages/bm3d/bm3d_kernel.h"
+#include "stages/core/lowering.h"
+#include "stages/core/window.h"
+#include "stages/cpu/rows.h"
+#include "stages/families.h"
+#include "stages/noise/estimate.h"
+
+namespace pipeline {
+namespace {
+
+struct Profile {
+  int step;
+  Bm3dPhase hard;
+  Bm3dPhase wiener;
+
+  // How far a pixel's value depends on others: through a block over it, that block's reference, and the
+  // reference's other candidates, in each phase.
+  int footprint() const { return 2 * (hard.reach + wiener.reach + kBlockSide - 1); }
+};
+
+constexpr Profile kQuality{Bm3dKernel::kFineStep, {false, 19, 16, 5, 2.7F}, {true, 19, 32, 1, 1}};
+constexpr Profile kFast{Bm3dKernel::kCoarseStep, {false, 10, 8, 5, 2.7F}, {true, 10, 16, 1, 1}};
+
+// Its sources are the image and, if it was measured, the noise.
+class Bm3dOperation final : public Operation {
+ public:
+  Bm3dOperation(const ImageFormat& input, int colours, const Profile& profile, Border border, float noise)
+      : input_(input.shape),
+        profile_(profile),
+        margin_(border < Border::shrink ? profile.hard.reach + kBlockSide : 0) {
+    const Extent extent = Extent::of_radius(profile.footprint());
+    output_ = Window{extent, extent, border}.output_shape(input_);
+    kernel_ = {.phases = {profile.hard, profile.wiener},
+               .outside = {border < Border::shrink ? border : Border::reflect, {}},
+               .crop = border == Border::valid ? profile.footprint() : 0,
+               .alpha_channel = input.alpha_channel(),
+               .is_rgb = colours >= 3,
+               .noise = noise};
+  }
+
+  Shape output_shape() const override { return output_; }
+  RowRange rows_read(std::size_t source, RowRange rows) const override {
+    if (source > 0) return {0, 1};
+    const Bm3dField field = field_for(rows);
+    return rows_behind({field.top, field.height()}, kernel_.outside.border, input_.height);
+  }
+  std::size_t scratch_bytes(RowRange rows) const override {
+    const Bm3dField field = field_for(rows);
+    return field.bytes() + sizeof(std::uint16_t) * profile_.wiener.group * field.across * field.down;
+  }
+
+  void run_plain(const Operands& operands, CpuContext& context) const override {
+    bm3d_on_cpu(operands, context, kernel_for(operands), true);
+  }
+  void run_cpu(const Operands& operands, CpuContext& context) const override {
+    bm3d_on_cpu(operands, context, kernel_for(operands), false);
+  }
+  void run_cuda(const Operands& operands, CudaContext& context) const override {
+    launch_cuda(operands, context, kernel_for(operands));
+  }
+
+ private:
+  // The grid is the whole image's, whichever rows are asked for.
+  Bm3dField field_for(RowRange rows) const {
+    const int step = profile_.step;
+    const auto blocks_over = [&](int length) { return ceil_div(std::max(length - kBlockSide, 0), step) + 1; };
+    const int first = rows.first + kernel_.crop + margin_;
+    const int skipped = std::max(first - profile_.footprint(), 0) / step;
+    const int end = std::min(first + rows.count + profile_.footprint(), input_.height + 2 * margin_);
+    Bm3dField field{.left = -margin_,
+                    .top = skipped * step - margin_,
+                    .step = step,
+                    .across = blocks_over(input_.width + 2 * margin_),
+                    .down = blocks_over(end) - skipped,
+                    .planes = input_.channels - (kernel_.alpha_channel < 0 ? 0 : 1)};
+    field.pitch = pitch_for(field.width() + Bm3dField::kMargin);
+    return field;
+  }
+
+  Bm3dKernel kernel_for(const Operands& operands) const {
+    Bm3dKernel kernel = kernel_;
+    kernel.field = field_for(operands.sink.view.rows);
+    if (operands.sources.size() > 1) kernel.measured_noise = operands.sources[1].view.row<float>(0);
+    return kernel;
+  }
+
+  Shape input_;
+  Shape output_;
+  Profile profile_;
+  int margin_;  // By which the border extends the image.
+  Bm3dKernel kernel_;
+};
+
+class Bm3d final : public WindowStage {
+ public:
+  Bm3d() { border_ = Border::shrink; }
+
+  void declare(Parameters& parameters) override {
+    declare_noise(parameters, noise_);
+    parameters.choice("profile", profile_, {"quality", "fast"},
+                      "`quality` is the paper's; `fast` is for footage.");
+    declare_border(parameters, border_);
+  }
+
+  void lower(Lowering& lowering) const override {
+    Profile p = profile_ == Name::quality ? kQuality : kFast;
+    if (const char* e = std::getenv("TUNE"))
+      std::sscanf(e, "%d %d %d %f %f %d %d %f %f", &p.step, &p.hard.reach, &p.hard.group,
+                  &p.hard.most_distance, &p.hard.cut, &p.wiener.reach, &p.wiener.group,
+                  &p.wiener.most_distance, &p.wiener.cut);
+    lowering.weighted_by_alpha([&] {
+      std::vector<Lowering::Held> measured;
+      if (!noise_) measured.push_back(measure_noise(lowering));
+      lowering.apply(std::make_shared<Bm3dOperation>(lowering.format(), lowering.colours(), p, border_,
+                                                     static_cast<float>(noise_.value_or(0))),
+                     measured);
+    });
+  }
+
+ private:
+  enum class Name : std::uint8_t { quality, fast };
+
+  std::optional<double> noise_;
+  Name profile_ = Name::quality;
+};
+
+}  // namespace
+
+void add_bm3d_stage(Registry& registry) {
+  registry.add<Bm3d>({"bm3d",
+                      "Block matching and 3-D filtering: the strongest denoiser for pictures.",
+                      "DETAILS",
+                      {{"noise", std::string("auto")}}});
+}
+
+}  // namespace pipeline

@@ -134,7 +134,7 @@ void add_bm3d_stage(Registry& registry) {
   registry.add<Bm3d>({"bm3d",
                       "Block matching and 3-D filtering: the strongest denoiser for pictures.",
                       "DETAILS",
-                      {{"noise", std::string("auto")}}});
+                      {{"noise", std::string("auto")}, {"profile", std::string("fast")}}});
 }
 
 }  // namespace pipeline

@@ -60,6 +60,11 @@ std::vector<Work> workloads() {
                      stage("levels", {{"black", Numbers{0.05}}, {"white", Numbers{0.95}}}),
                      stage("clamp", {{"min", 0.1}, {"max", 0.9}})};
   const Chain nlm{stage("nlm", {{"noise", 0.25}, {"patch", 7.0}, {"search", 21.0}})};
+  // At this noise all blocks of a random picture match, so each group is full: the slowest case.
+  const auto bm3d = [&](const char* profile) {
+    return Chain{stage("bm3d", {{"noise", 0.25}, {"profile", std::string(profile)}})};
+  };
+  constexpr Shape kHead{181, 217, 1, 181};
   constexpr PixelType kByte = PixelType::uint8;
   constexpr PixelType kFloat = PixelType::float32;
   return {
@@ -85,7 +90,24 @@ std::vector<Work> workloads() {
        false},
       {"lanczos to half", {stage("resize", {{"scale", Numbers{0.5}}})}, npp_lanczos_to_half(), kByte, false},
       {"nlm 7/21, 1080p", nlm, {}, kByte, false, {1920, 1080, 3}},
-      {"nlm 7/21, 1080p, float", nlm, {}, kFloat, false, {1920, 1080, 3}}};
+      {"nlm 7/21, 1080p, float", nlm, {}, kFloat, false, {1920, 1080, 3}},
+      {"bm3d quality, 1080p", bm3d("quality"), {}, kByte, false, {1920, 1080, 3}},
+      {"bm3d fast, 1080p", bm3d("fast"), {}, kByte, false, {1920, 1080, 3}},
+      {"volume gaussian 2", {stage("gaussian", {{"sigma", Numbers{2}}})}, {}, kFloat, false, kHead},
+      {"volume median 3", sized("median", 3), {}, kFloat, false, kHead},
+      {"volume nlm 3/11",
+       {stage("nlm", {{"noise", 0.25}, {"model", std::string("rician")}})},
+       {},
+       kFloat,
+       false,
+       kHead},
+      {"volume nlml 3/11", {stage("nlml", {{"noise", 0.25}})}, {}, kFloat, false, kHead},
+      {"volume nlml 3/11, local noise",
+       {stage("nlml", {{"noise", std::string("local")}})},
+       {},
+       kFloat,
+       false,
+       kHead}};
 }
 
 // One workload's buffers on the device.
@@ -103,7 +125,7 @@ class Bench {
                   .get() +
               margin,
           format,
-          {0, format.shape.height}};
+          {0, format.shape.rows()}};
     };
     for (auto& images : images_) {
       for (const ImageFormat& format : plan_.images) images.push_back(allocate(format));
@@ -123,7 +145,7 @@ class Bench {
     const Picture result = download();
     const Picture expected =
         testing::run(*make_cpu_backend(testing::pool()), input_, work_.chain, work_.type);
-    bool is_right = testing::largest_difference(result, expected) <= testing::tolerance_for(work_.type);
+    bool is_right = testing::agree(work_.chain.front(), result, expected);
 
     std::string npp = " | | ";
     double fastest = INFINITY;

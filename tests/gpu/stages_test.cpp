@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runner/cpu/cpu_backend.h"
+#include "runner/plan/pass.h"
 #include "tests/gpu/gpu_or_skip.h"
 #include "tests/stages/cases.h"
 #include "tests/support/catch.h"
@@ -16,38 +17,44 @@ void check_against_cpu(const std::vector<Shape>& sizes, int layouts, bool with_n
   for_each_trial(sizes, layouts, [&](const NamedStage& stage, const Picture& input) {
     const Chain chain = with_neighbours ? surrounded(stage) : Chain{stage};
     const PixelType type = input.format.type;
-    CHECK(largest_difference(run(*gpu, input, chain, type), run(*cpu, input, chain, type)) <=
-          tolerance_for(type));
+    check_agreement(stage, run(*gpu, input, chain, type), run(*cpu, input, chain, type));
   });
 }
 
 }  // namespace
 
 TEST_CASE("CUDA agrees with the CPU") {
-  check_against_cpu({{1, 1}, {17, 13}, {4097, 3}, {260, 140}}, 5, false);
+  check_against_cpu({{1, 1}, {17, 13}, {4097, 3}, {260, 140}, {37, 19, 1, 14}}, 5, false);
 }
 
 TEST_CASE("CUDA agrees with the CPU between fused stages", "[sanitizer]") {
   check_against_cpu({{72, 41}}, 2, true);
 }
 
+TEST_CASE("CUDA agrees with the CPU on volumes", "[sanitizer][volumes]") {
+  check_against_cpu({{35, 7, 1, 6}}, 2, false);
+}
+
 TEST_CASE("fused passes agree with one pass a stage on CUDA") {
   const auto gpu = gpu_or_skip();
   for_each_trial({{132, 75}}, 1, [&](const NamedStage& stage, const Picture& input) {
     const Chain chain = surrounded(stage);
-    CHECK(largest_difference(run(*gpu, input, chain, PixelType::float32),
-                             run(*gpu, input, chain, PixelType::float32, {.fuse = false})) <= 1e-4);
+    check_agreement(stage, run(*gpu, input, chain, PixelType::float32),
+                    run(*gpu, input, chain, PixelType::float32, {.fuse = false}));
   });
 }
 
 TEST_CASE("bands give the very pixels of an undivided run", "[bands]") {
   const auto whole = gpu_or_skip();
-  for_each_trial({{100, 1500}}, 1, [&](const NamedStage& stage, const Picture& input) {
+  for_each_trial({{100, 1500}, {20, 23, 1, 90}}, 1, [&](const NamedStage& stage, const Picture& input) {
     const Chain chain = surrounded(stage);
     const Plan plan = plan_for(input.format, chain, PixelType::float32);
     std::size_t widest_row = 0;
     for (const ImageFormat& image : plan.images) widest_row = std::max(widest_row, image.row_bytes());
-    const auto banded = gpu_or_skip(300 * widest_row);
+    std::size_t scratch = 0;
+    for (const auto& pass : plan.passes)
+      scratch = std::max(scratch, pass->operation->scratch_bytes({512, Operation::kBandRows}));
+    const auto banded = gpu_or_skip(300 * widest_row + 2 * scratch);
     const std::vector<float> expected = intensities(run(*whole, input, chain, PixelType::float32));
     const bool is_same = intensities(run(*banded, input, chain, PixelType::float32)) == expected;
     CHECK(is_same);

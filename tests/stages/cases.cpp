@@ -47,16 +47,27 @@ std::vector<Values> other_paths(const std::string& name) {
         nlm(11, 3),
         nlm(13, 3),
         {{"search", 3.0}, {"frames", 2.0}},
-        {{"patch", 13.0}, {"search", 1.0}, {"frames", 1.0}}}},
+        {{"patch", 13.0}, {"search", 1.0}, {"frames", 1.0}},
+        {{"noise", 0.2}, {"search", 5.0}, {"model", std::string("rician")}},
+        {{"patch", 5.0}, {"search", 3.0}, {"model", std::string("rician")}}}},
+      {"bm3d", {{{"noise", 0.2}, {"border", std::string("shrink")}}}},
+      {"nlml",
+       {{{"noise", 0.2}, {"patch", 5.0}, {"search", 3.0}, {"neighbors", 4.0}},
+        {{"noise", std::string("local")}, {"search", 5.0}, {"neighbors", 20.0}}}},
+      {"patch_search",
+       {{{"search", 3.0}},
+        {{"patch", 1.0}, {"search", 7.0}, {"keep", 300.0}, {"border", std::string("shrink")}}}},
       {"convolve",
        {kernel(5, 5),
         kernel(2, 6),
         kernel(9, 10),
         {{"row", Numbers{-1, 0, 1}}, {"column", Numbers{1, 2, 1, 0.5}}},
-        {{"row", Numbers(40, 0.01)}}}},
+        {{"row", Numbers(40, 0.01)}},
+        {{"kernel", uneven_kernel(3, 2)}, {"stack", Numbers{1, -2, 0.5}}},
+        {{"row", Numbers{1, 2}}, {"stack", Numbers{0.1, 0.2}}}}},
       {"temporal_median", {{{"frames", 2.0}}}},
       {"sobel", {{{"direction", std::string("y")}}}},
-      {"median", {size(3, 3), size(7, 7), size(4, 9)}},
+      {"median", {{{"size", Numbers{3}}}, size(7, 7), size(4, 9)}},
       {"erode", {size(2, 15), size(35, 17)}},
       {"dilate", {size(70, 2)}},
       {"bilateral", {{{"sigma", 0.5}}}},
@@ -84,9 +95,10 @@ std::vector<StageCase> list_cases() {
     std::vector<Values> variants = other_paths(type.name);
     variants.insert(variants.begin(), type.example);
     for (std::size_t variant = 0; variant < variants.size(); ++variant) {
-      for (const std::string& word : border != nullptr ? border->words : std::vector<std::string>{""}) {
+      const bool takes_each_border = border != nullptr && variants[variant].back().first != "border";
+      for (const std::string& word : takes_each_border ? border->words : std::vector<std::string>{""}) {
         Values values = variants[variant];
-        if (border != nullptr) values.emplace_back("border", word);
+        if (takes_each_border) values.emplace_back("border", word);
         cases.push_back(
             {type.name + " " + std::to_string(variant) + " " + word, registry().make(type.name, values)});
       }
@@ -133,7 +145,10 @@ void for_each_trial(const std::vector<Shape>& sizes, int layouts,
   for (const StageCase& each : stage_cases()) {
     for (const Shape& size : sizes) {
       for (int layout = 0; layout < layouts; ++layout) {
-        const ImageFormat format = next_layout(size, random);
+        ImageFormat format = next_layout(size, random);
+        // Most volumes have one channel, and some stages take no more.
+        if (!suits(each.stage, format) || (size.is_volume() && layout % 2 == 0))
+          format = {{size.width, size.height, 1, size.depth}, format.type};
         if (!suits(each.stage, format)) continue;
         INFO(each.label << " on " << describe(format) << ", alpha " << static_cast<int>(format.alpha));
         check(each.stage, random_picture(format, random()));
@@ -143,16 +158,22 @@ void for_each_trial(const std::vector<Shape>& sizes, int layouts,
 }
 
 void check_stays_finite(Backend& backend) {
-  const Picture input = random_picture({{48, 44, 3}}, 1);
-  auto* samples = reinterpret_cast<float*>(input.bytes.data());
-  for (std::size_t i = 0; i < input.format.shape.samples(); i += 5)
-    samples[i] = i % 2 == 0 ? FLT_MAX : -FLT_MAX;
-  for (const StageCase& each : stage_cases()) {
-    if (each.label.ends_with("valid")) continue;
-    INFO(each.label);
-    CHECK(std::ranges::all_of(intensities(run(backend, input, {each.stage}, PixelType::float32)),
-                              [](float value) { return std::isfinite(value); }));
+  for (const Shape& shape : {Shape{48, 44, 3}, Shape{9, 8, 1, 7}}) {
+    const Picture input = random_picture({shape}, 1);
+    auto* samples = reinterpret_cast<float*>(input.bytes.data());
+    for (std::size_t i = 0; i < shape.samples(); i += 5) samples[i] = i % 2 == 0 ? FLT_MAX : -FLT_MAX;
+    for (const StageCase& each : stage_cases()) {
+      if (!suits(each.stage, input.format)) continue;
+      INFO(each.label);
+      CHECK(std::ranges::all_of(intensities(run(backend, input, {each.stage}, PixelType::float32)),
+                                [](float value) { return std::isfinite(value); }));
+    }
   }
+}
+
+void check_agreement(const NamedStage& stage, const Picture& a, const Picture& b) {
+  INFO("largest " << largest_difference(a, b) << ", root mean square " << root_mean_square_difference(a, b));
+  CHECK(agree(stage, a, b));
 }
 
 Chain surrounded(const NamedStage& stage) {

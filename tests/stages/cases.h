@@ -23,6 +23,8 @@ void for_each_trial(const std::vector<Shape>& sizes, int layouts,
 // Runs each case on a picture with the largest floats in it.
 void check_stays_finite(Backend& backend);
 
+void check_agreement(const NamedStage& stage, const Picture& a, const Picture& b);
+
 // The stage between per-pixel stages of every kind that can fuse with it.
 Chain surrounded(const NamedStage& stage);
 

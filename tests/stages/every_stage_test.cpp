@@ -9,20 +9,20 @@ namespace pipeline::testing {
 TEST_CASE("the fast path agrees with the plain arithmetic") {
   const auto fast = make_cpu_backend(pool());
   const auto plain = make_cpu_backend(pool(), CpuCode::plain);
-  for_each_trial(
-      {{1, 1}, {17, 13}, {531, 3}, {45, 70}}, 1, [&](const NamedStage& stage, const Picture& input) {
-        const PixelType type = input.format.type;
-        CHECK(largest_difference(run(*fast, input, {stage}, type), run(*plain, input, {stage}, type)) <=
-              tolerance_for(type));
-      });
+  for_each_trial({{1, 1}, {17, 13}, {531, 3}, {45, 70}, {37, 6, 1, 13}}, 1,
+                 [&](const NamedStage& stage, const Picture& input) {
+                   const PixelType type = input.format.type;
+                   check_agreement(stage, run(*fast, input, {stage}, type),
+                                   run(*plain, input, {stage}, type));
+                 });
 }
 
 TEST_CASE("fused passes agree with one pass a stage") {
   const auto cpu = make_cpu_backend(pool());
-  for_each_trial({{75, 210}}, 1, [&](const NamedStage& stage, const Picture& input) {
+  for_each_trial({{75, 210}, {9, 7, 1, 5}}, 1, [&](const NamedStage& stage, const Picture& input) {
     const Chain chain = surrounded(stage);
-    CHECK(largest_difference(run(*cpu, input, chain, PixelType::float32),
-                             run(*cpu, input, chain, PixelType::float32, {.fuse = false})) <= 1e-4);
+    check_agreement(stage, run(*cpu, input, chain, PixelType::float32),
+                    run(*cpu, input, chain, PixelType::float32, {.fuse = false}));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "stages/builtin.h"
@@ -46,7 +47,8 @@ std::vector<float> intensities(const Picture& picture) {
 }
 
 Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, const PlanOptions& options) {
-  const OutputRequest request{chain.size(), type, input.alpha};
+  OutputRequest request{chain.size(), type, input.alpha};
+  if (!chain.empty() && chain.back().stage->only_observes()) request.side = chain.back().side_outputs.back();
   return make_plan(input, chain, {&request, 1}, options);
 }
 
@@ -67,25 +69,42 @@ Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelTyp
   return std::move(job.outputs.at(0));
 }
 
-double largest_difference(const Picture& a, const Picture& b) {
-  if (a.format != b.format) return INFINITY;
+namespace {
+
+std::vector<double> differences(const Picture& a, const Picture& b) {
+  if (a.format != b.format) return {INFINITY};
   const std::vector<float> first = intensities(a);
   const std::vector<float> second = intensities(b);
   const std::size_t channels = a.format.shape.channels;
   const std::size_t alpha = a.format.alpha == Alpha::straight ? a.format.alpha_channel() : 0;
-  double largest = 0;
+  std::vector<double> all(first.size());
   for (std::size_t i = 0; i < first.size(); ++i) {
-    double difference = std::abs(first[i] - second[i]) / std::max(1.0F, std::abs(first[i]));
-    if (std::isnan(difference)) return INFINITY;
-    if (i % channels < alpha) difference *= std::clamp(first[i - i % channels + alpha], 0.0F, 1.0F);
-    largest = std::max(largest, difference);
+    all[i] = std::abs(first[i] - second[i]) / std::max(1.0F, std::abs(first[i]));
+    if (std::isnan(all[i])) return {INFINITY};
+    if (i % channels < alpha) all[i] *= std::clamp(first[i - i % channels + alpha], 0.0F, 1.0F);
   }
-  return largest;
+  return all;
+}
+
+}  // namespace
+
+double largest_difference(const Picture& a, const Picture& b) { return std::ranges::max(differences(a, b)); }
+
+double root_mean_square_difference(const Picture& a, const Picture& b) {
+  const std::vector<double> all = differences(a, b);
+  return std::sqrt(std::inner_product(all.begin(), all.end(), all.begin(), 0.0) /
+                   static_cast<double>(all.size()));
 }
 
 double tolerance_for(PixelType type) {
   if (size_of(type) == 1) return 1.001 / white_of(type);
   return type == PixelType::half ? 1.0 / 1000 : 1e-4;
+}
+
+bool agree(const NamedStage& stage, const Picture& a, const Picture& b) {
+  constexpr double kAt55Decibels = 1.77e-3;
+  if (stage.name == "bm3d" || stage.name == "nlml") return root_mean_square_difference(a, b) <= kAt55Decibels;
+  return largest_difference(a, b) <= tolerance_for(a.format.type);
 }
 
 }  // namespace pipeline::testing

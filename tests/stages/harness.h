@@ -24,7 +24,8 @@ Picture random_picture(const ImageFormat& format, std::uint32_t seed);
 // Every sample as an intensity.
 std::vector<float> intensities(const Picture& picture);
 
-// One output, of `type` and with the input's kind of alpha.
+// One output, of `type` and with the input's kind of alpha; after a stage that only observes, its last side
+// output.
 Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, const PlanOptions& options = {});
 
 // A temporal chain gets three random neighbours.
@@ -35,7 +36,12 @@ Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelTyp
 // Relative above 1, and infinite for another format or a NaN. Straight colours count by their alpha.
 double largest_difference(const Picture& a, const Picture& b);
 
+double root_mean_square_difference(const Picture& a, const Picture& b);
+
 // One level of an 8-bit picture, the rounding of a half, and otherwise 1e-4.
 double tolerance_for(PixelType type);
+
+// To tolerance_for() each sample; but to 55 dB for a stage that makes choices, which a rounding can tip.
+bool agree(const NamedStage& stage, const Picture& a, const Picture& b);
 
 }  // namespace pipeline::testing

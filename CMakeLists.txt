@@ -11,6 +11,9 @@ add_subdirectory(stages)
 add_subdirectory(cuda)
 add_subdirectory(runner)
 
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -8,6 +8,8 @@ dependencies:
   - cmake>=3.25,<5
   - ninja=1
   - pkg-config=0.29
+  - patchelf  # This and Python are for scripts/package alone.
+  - python=3
   - cuda-version=13.0
   - cuda-nvcc=13.0
   - cuda-nvtx-dev=13.0

@@ -8,7 +8,7 @@ set_source_files_properties(pipeline.cpp PROPERTIES COMPILE_DEFINITIONS PIPELINE
 
 target_link_options(libpipeline PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(libpipeline PROPERTIES
-  OUTPUT_NAME pipeline
+  OUTPUT_NAME pipeline_filters # Debian has another libpipeline.
   EXPORT_NAME pipeline
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"

@@ -25,9 +25,9 @@ class Collector final : public plugin::Catalog {
  private:
   void add_factory(const char* name, const char* summary, plugin::Filter* (*create)()) override {
     check_plugin_name(name);
-    StageType type{.name = name, .summary = summary};
-    type.create = [create, name = type.name, hash = code_hash] {
-      return std::make_unique<FilterStage>(std::shared_ptr<plugin::Filter>(create()), name, hash);
+    StageType type{.name = name, .summary = summary, .code_hash = code_hash};
+    type.create = [create, name = type.name] {
+      return std::make_unique<FilterStage>(std::shared_ptr<plugin::Filter>(create()), name);
     };
     Parameters tried_now;
     type.create()->declare(tried_now);
@@ -67,16 +67,6 @@ std::vector<StageType> stages_in(const std::string& path) {
   return loaded.at(path);
 }
 
-// Registry::add() makes the factory from a C++ type, which a plugin's stage does not have here.
-void add_with_own_factory(Registry& registry, StageType type) {
-  struct Placeholder final : Stage {
-    void declare(Parameters& /*parameters*/) override {}
-    void lower(Lowering& /*lowering*/) const override {}
-  };
-  registry.add<Placeholder>({});
-  const_cast<StageType&>(registry.all().back()) = std::move(type);
-}
-
 }  // namespace
 
 Registry load_stages(const std::vector<std::string>& plugin_paths) {
@@ -90,7 +80,7 @@ Registry load_stages(const std::vector<std::string>& plugin_paths) {
       for (StageType& type : stages_in(path)) {
         if (type.name == "save" || registry.find(type.name) != nullptr)
           throw std::runtime_error("there is already a stage named " + in_quotes(type.name));
-        add_with_own_factory(registry, std::move(type));
+        registry.add(std::move(type));
       }
     } catch (const std::exception& error) {
       throw UsageError(

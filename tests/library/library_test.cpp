@@ -131,6 +131,42 @@ TEST_CASE("a plugin's stage sees a volume's three axes") {
   }
 }
 
+TEST_CASE("side outputs come back by name, with or without the image") {
+  const auto search = Pipeline::from_stage("patch_search", {{"search", 3}, {"patch", 1}}, kOnCpu);
+  CHECK(search.side_outputs() == std::vector<std::string>{"distances", "values"});
+  CHECK(search.only_observes());
+
+  std::mt19937 random(3);
+  const ImageLayout layout{
+      .width = 5, .height = 4, .depth = 3, .type = SampleType::int16, .scale = SampleScale::own_units};
+  const auto samples = random_samples<std::int16_t>(layout, random, -500, 500);
+  std::vector<float> values;
+  std::vector<float> distances;
+  for (int i = 0; i < std::ssize(samples); ++i) {
+    for (int n = 0; n < 27; ++n) {
+      const int x = std::clamp(i % 5 + n % 3 - 1, 0, 4);
+      const int y = std::clamp(i / 5 % 4 + n / 3 % 3 - 1, 0, 3);
+      const int z = std::clamp(i / 20 + n / 9 - 1, 0, 2);
+      values.push_back(samples[(z * 4 + y) * 5 + x]);
+      distances.push_back((values.back() - samples[i]) * (values.back() - samples[i]));
+    }
+  }
+  for (const bool wants_image : {false, true}) {
+    const ImageResult result = search.run(layout, bytes_of(samples), {wants_image, {"values", "distances"}});
+    CHECK(copy_of<float>(result.side_outputs.at("values")) == values);
+    CHECK(copy_of<float>(result.side_outputs.at("distances")) == distances);
+    CHECK(result.side_outputs.at("values").layout.channels == 27);
+    CHECK(copy_of<std::int16_t>(result.image) == (wants_image ? samples : std::vector<std::int16_t>()));
+  }
+
+  const std::vector<std::uint8_t> volume(256 * 256 * 256);
+  const auto too_much = [&] {
+    Pipeline::from_stage("patch_search", {{"search", 41}}, kOnCpu)
+        .run({.width = 256, .height = 256, .depth = 256}, bytes_of(volume), {false, {"values"}});
+  };
+  CHECK(has(message_of(Error::Kind::memory, too_much), "needs 4.2 TiB"));
+}
+
 TEST_CASE("each kind of argument reaches a stage") {
   const std::vector<float> samples{1, 2, 4};
   const auto run = [&](const std::string& stage, const std::vector<Argument>& arguments) {

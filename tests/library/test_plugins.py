@@ -57,7 +57,7 @@ def test_what_it_refuses_is_reported(pipeline, values, status, message):
         ("later_plugin.so", "built for version 2 of the plugin interface, and this release has version 1"),
         ("clashing_plugin.so", "already a stage named 'gaussian'"),
         ("misnamed_plugin.so", "'My-Stage' must be lower-case"),
-        ("../lib/libpipeline.so", "it is not a plugin"),
+        ("../lib/libpipeline_filters.so", "it is not a plugin"),
         ("../CMakeCache.txt", "invalid ELF header"),
         ("absent.so", "No such file"),
     ],

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 
 #include "stages/bm3d/bm3d_kernel.h"
 #include "stages/core/lowering.h"
@@ -12,23 +10,10 @@
 namespace pipeline {
 namespace {
 
-struct Profile {
-  int step;
-  Bm3dPhase hard;
-  Bm3dPhase wiener;
-
-  // How far a pixel's value depends on others: through a block over it, that block's reference, and the
-  // reference's other candidates, in each phase.
-  int footprint() const { return 2 * (hard.reach + wiener.reach + kBlockSide - 1); }
-};
-
-constexpr Profile kQuality{Bm3dKernel::kFineStep, {false, 19, 16, 5, 2.7F}, {true, 19, 32, 1, 1}};
-constexpr Profile kFast{Bm3dKernel::kCoarseStep, {false, 10, 8, 5, 2.7F}, {true, 10, 16, 1, 1}};
-
 // Its sources are the image and, if it was measured, the noise.
 class Bm3dOperation final : public Operation {
  public:
-  Bm3dOperation(const ImageFormat& input, int colours, const Profile& profile, Border border, float noise)
+  Bm3dOperation(const ImageFormat& input, int colours, const Bm3dProfile& profile, Border border, float noise)
       : input_(input.shape),
         profile_(profile),
         margin_(border < Border::shrink ? profile.hard.reach + kBlockSide : 0) {
@@ -90,7 +75,7 @@ class Bm3dOperation final : public Operation {
 
   Shape input_;
   Shape output_;
-  Profile profile_;
+  Bm3dProfile profile_;
   int margin_;  // By which the border extends the image.
   Bm3dKernel kernel_;
 };
@@ -107,15 +92,11 @@ class Bm3d final : public WindowStage {
   }
 
   void lower(Lowering& lowering) const override {
-    Profile p = profile_ == Name::quality ? kQuality : kFast;
-    if (const char* e = std::getenv("TUNE"))
-      std::sscanf(e, "%d %d %d %f %f %d %d %f %f", &p.step, &p.hard.reach, &p.hard.group,
-                  &p.hard.most_distance, &p.hard.cut, &p.wiener.reach, &p.wiener.group,
-                  &p.wiener.most_distance, &p.wiener.cut);
+    const Bm3dProfile& profile = profile_ == Name::quality ? kBm3dQuality : kBm3dFast;
     lowering.weighted_by_alpha([&] {
       std::vector<Lowering::Held> measured;
       if (!noise_) measured.push_back(measure_noise(lowering));
-      lowering.apply(std::make_shared<Bm3dOperation>(lowering.format(), lowering.colours(), p, border_,
+      lowering.apply(std::make_shared<Bm3dOperation>(lowering.format(), lowering.colours(), profile, border_,
                                                      static_cast<float>(noise_.value_or(0))),
                      measured);
     });
@@ -131,10 +112,25 @@ class Bm3d final : public WindowStage {
 }  // namespace
 
 void add_bm3d_stage(Registry& registry) {
-  registry.add<Bm3d>({"bm3d",
-                      "Block matching and 3-D filtering: the strongest denoiser for pictures.",
-                      "DETAILS",
-                      {{"noise", std::string("auto")}, {"profile", std::string("fast")}}});
+  registry.add<Bm3d>(
+      {"bm3d",
+       "Block matching and 3-D filtering: the strongest denoiser for pictures.",
+       "Dabov, Foi, Katkovnik and Egiazarian, 2007. Blocks of 8x8 are grouped with their nearest matches and "
+       "thresholded at 2.7 deviations under the bior1.5 and Haar transforms; groups matched on that estimate "
+       "then go through a "
+       "Wiener filter under the DCT and Haar. RGB is filtered in an opponent space and matched on luminance. "
+       "Alpha weighs the "
+       "colours and is left as it is.\n\n"
+       "| `profile` | Step between blocks | Search | Blocks in a group |\n|---|---|---|---|\n"
+       "| `quality` | 3 | 39x39 | 16, then 32 |\n| `fast` | 5 | 27x27 | 16, then 16 |\n\n"
+       "Blocks match up to a mean squared difference of 10, then 3, times `noise^2`, where the paper has "
+       "figures for 8-bit "
+       "pictures: so scaling a picture and its noise only scales the result. Under `border: shrink` blocks "
+       "stay inside the "
+       "picture. `valid` cuts off all that sees the edge: 90 pixels a side, or 66 with `fast`. `noise: auto` "
+       "is that of "
+       "[nlm](#nlm).",
+       {{"noise", std::string("auto")}, {"profile", std::string("fast")}}});
 }
 
 }  // namespace pipeline

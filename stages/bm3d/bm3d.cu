@@ -49,10 +49,10 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const Bm3dKerne
   const Source& source = operands.sources[0];
   const Tiling tiling(kThreads, 1, kernel.field.width(), {0, kernel.field.height()}, source.channels);
   launch(fill_field, tiling.grid(), kThreads, 0, context, source, placed, tiling);
-  if (kernel.field.step == Bm3dKernel::kFineStep) {
-    run_phases<Bm3dKernel::kFineStep, 16, 32>(context, placed);
+  if (kernel.field.step == kBm3dQuality.step) {
+    run_phases<kBm3dQuality.step, kBm3dQuality.hard.group, kBm3dQuality.wiener.group>(context, placed);
   } else {
-    run_phases<Bm3dKernel::kCoarseStep, 8, 16>(context, placed);
+    run_phases<kBm3dFast.step, kBm3dFast.hard.group, kBm3dFast.wiener.group>(context, placed);
   }
   gather_on_cuda(operands, context, placed);
 }

@@ -16,7 +16,7 @@ class CpuContext;
 struct Bm3dPhase {
   bool is_wiener = false;
   int reach = 0;            // Of the search, each way; below 32.
-  int group = 0;            // The most blocks in a group: 8, 16 or 32.
+  int group = 0;            // The most blocks in a group: 16 or 32.
   float most_distance = 0;  // The mean squared difference at which blocks no longer match.
   float cut = 0;            // The threshold, or the Wiener filter's noise variance.
 
@@ -43,6 +43,20 @@ struct Bm3dPhase {
     return static_cast<std::int32_t>(16384 / clamped(noise_left, 1.0F, 2048.0F) + 0.5F);
   }
 };
+
+struct Bm3dProfile {
+  int step;  // Between reference blocks.
+  Bm3dPhase hard;
+  Bm3dPhase wiener;
+
+  // How far a pixel's value depends on others: through a block over it, that block's reference, and the
+  // reference's other candidates, in each phase.
+  constexpr int footprint() const { return 2 * (hard.reach + wiener.reach + kBlockSide - 1); }
+};
+
+// The kernels are compiled for these two, and tell them apart by the step.
+inline constexpr Bm3dProfile kBm3dQuality{3, {false, 19, 16, 10, 2.7F}, {true, 19, 32, 3, 1}};
+inline constexpr Bm3dProfile kBm3dFast{5, {false, 13, 16, 10, 2.7F}, {true, 13, 16, 3, 1}};
 
 template <bool kIsWiener>
 using BlockTransform = std::conditional_t<kIsWiener, CosineTransform, WaveletTransform>;
@@ -160,9 +174,6 @@ struct Bm3dField {
 };
 
 struct Bm3dKernel {
-  static constexpr int kFineStep = 3;
-  static constexpr int kCoarseStep = 5;
-
   Bm3dField field;
   Bm3dPhase phases[2];
   Outside outside;

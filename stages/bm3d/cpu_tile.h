@@ -256,14 +256,10 @@ template <typename V, typename Transpose>
 PIPELINE_HD void filter_tile(const Bm3dTile& tile, Transpose transpose) {
   alignas(64) std::uint32_t matches[Bm3dTile::kDown][Bm3dTile::kAcross][Bm3dTile::kLargestGroup];
   const int step = tile.field->step;
-  if (step == Bm3dKernel::kFineStep) {
-    TileMatcher<V, Bm3dKernel::kFineStep>(tile, matches).run();
-  } else if (step == 4) {
-    TileMatcher<V, 4>(tile, matches).run();
-  } else if (step == 6) {
-    TileMatcher<V, 6>(tile, matches).run();
+  if (step == kBm3dQuality.step) {
+    TileMatcher<V, kBm3dQuality.step>(tile, matches).run();
   } else {
-    TileMatcher<V, Bm3dKernel::kCoarseStep>(tile, matches).run();
+    TileMatcher<V, kBm3dFast.step>(tile, matches).run();
   }
   const auto filter_groups = [&]<bool kIsWiener>() PIPELINE_INLINE {
     GroupFilter<V, kIsWiener, Transpose> filter(tile, transpose);

@@ -17,7 +17,6 @@ struct StageType {
   // Values for a typical use. Help, the reference page and the tests that every stage must pass use them.
   std::vector<std::pair<std::string, Value>> example;
   std::function<std::unique_ptr<Stage>()> create;
-  std::uint64_t code_hash = 0;  // Of a plugin's file, so that a rebuilt plugin redoes its outputs.
 };
 
 class Registry {

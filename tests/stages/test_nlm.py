@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from support.program import ROOT, load
-from support.stages import SCIPY_MODES, assert_close, filter_all, filtered, random_floats, windows
+from support.stages import SCIPY_MODES, assert_close, filter_all, filtered, psnr, random_floats, windows
 
 
 def plain_nlm(picture, noise, patch, search, border):
@@ -24,10 +24,6 @@ def test_agrees_with_its_definition(pipeline, border):
     stage = {"nlm": {"noise": 0.25, "patch": 5, "search": 7, "border": border}}
     for picture, result in zip(pictures, filter_all(pipeline, [stage], pictures), strict=True):
         assert_close(result, plain_nlm(picture, 0.25, 5, 7, border), 1e-4)
-
-
-def psnr(a, b):
-    return 10 * np.log10(255**2 / np.mean((a.astype(np.float64) - b) ** 2))
 
 
 def with_noise(clean, deviation, seed):

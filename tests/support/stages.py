@@ -1,4 +1,4 @@
-"""Runs stages on arrays, through float TIFF files."""
+"""Runs stages on arrays, through TIFF and NumPy files."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -55,20 +55,39 @@ def filtered(pipeline: Program, stages: Sequence[object], picture: Array, **outp
     return filter_all(pipeline, stages, [picture], **output)[0]
 
 
+def padded(array: Array, margins: int | Sequence[tuple[int, int]], border: str) -> Array:
+    doubles = array.astype(np.float64)
+    if border == "shrink":
+        return np.pad(doubles, margins, constant_values=np.nan)
+    return doubles if border == "valid" else np.pad(doubles, margins, PAD_MODES[border])
+
+
 def windows(
     picture: Array, height: int, width: int, border: str, before: tuple[int, int] | None = None
 ) -> Array:
     """Each pixel's window in doubles, as y, x, channel, row, column. What `shrink` cuts off is NaN."""
     top, left = before or (height // 2, width // 2)
     margins = ((top, height - 1 - top), (left, width - 1 - left), (0, 0))
-    padded = picture.astype(np.float64)
-    if border == "shrink":
-        padded = np.pad(padded, margins, constant_values=np.nan)
-    elif border != "valid":
-        padded = np.pad(padded, margins, PAD_MODES[border])
-    return np.lib.stride_tricks.sliding_window_view(padded, (height, width), (0, 1))
+    return np.lib.stride_tricks.sliding_window_view(padded(picture, margins, border), (height, width), (0, 1))
 
 
 def assert_close(actual: Array, expected: Array, tolerance: float = 2e-5) -> None:
     assert actual.shape == expected.shape
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+def filtered_array(pipeline: Program, stages: Sequence[object], array: Array, **output: object) -> Array:
+    """Takes and gives a matrix or a volume, in its own units."""
+    np.save(pipeline.folder / "in.npy", array)
+    pipeline("run", pipeline.config(stages, input="in.npy", output={"path": "out.npy", **output}), "--force")
+    result: Array = np.load(pipeline.folder / "out.npy")
+    return result
+
+
+def cubes(array: Array, side: int, border: str) -> Array:
+    """Each element's window in doubles, its axes after the array's. What `shrink` cuts off is NaN."""
+    return np.lib.stride_tricks.sliding_window_view(padded(array, side // 2, border), (side,) * array.ndim)
+
+
+def psnr(a: Array, b: Array | float, peak: float = 255) -> float:
+    return float(10 * np.log10(peak**2 / np.mean((a.astype(np.float64) - b) ** 2)))

@@ -13,7 +13,9 @@ import yaml
 from support.program import DEVICE, ROOT, contents, load, noise, save, save_all
 
 
-@pytest.mark.parametrize("command", ["", "run", "plan", "check", "compare", "stages", "schema", "devices"])
+@pytest.mark.parametrize(
+    "command", ["", "run", "plan", "submit", "check", "compare", "stages", "schema", "devices"]
+)
 def test_help_shows_examples(pipeline, command):
     text = pipeline(*command.split(), "--help").stdout
     assert f"Examples:\n  pipeline {command}" in text

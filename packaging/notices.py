@@ -87,7 +87,8 @@ def write_notices(files: list[Path], folder: Path) -> None:
     folder.mkdir(parents=True)
     index = HEADING
     for package in sorted(contents, key=lambda each: each.name):
-        index += f"\n{package.name} {package.version}: {', '.join(contents[package])}\n  Licence: {package.licence}\n"
+        index += f"\n{package.name} {package.version}: {', '.join(contents[package])}\n"
+        index += f"  Licence: {package.licence}\n"
         for name, source in package.texts:
             (folder / package.name / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / package.name / name)

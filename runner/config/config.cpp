@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "runner/config/expand.h"
+#include "runner/config/plugin_stage.h"
 #include "runner/config/values.h"
 #include "runner/support/file.h"
 #include "runner/support/hash.h"
@@ -255,7 +256,8 @@ class Loader {
       }
     }
     chain_hash_ = hash_numbers({chain_hash_, hash_text(type.name + assign(parameters, arguments))});
-    if (type.code_hash != 0) chain_hash_ = hash_numbers({chain_hash_, type.code_hash});
+    if (const auto* plugin = dynamic_cast<const PluginStage*>(stage.get()))
+      chain_hash_ = hash_numbers({chain_hash_, plugin->code_hash()});
     try {
       stage->prepare();
     } catch (const ParameterError& error) {

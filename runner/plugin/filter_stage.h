@@ -4,7 +4,7 @@
 #include <string>
 
 #include "pipeline/plugin.h"
-#include "stages/core/stage.h"
+#include "runner/config/plugin_stage.h"
 
 namespace pipeline {
 
@@ -12,18 +12,20 @@ namespace pipeline {
 void check_plugin_name(const std::string& name);
 
 // A plugin's filter as a stage. declare() throws std::invalid_argument at a parameter that makes no sense.
-class FilterStage final : public Stage {
+class FilterStage final : public PluginStage {
  public:
-  FilterStage(std::shared_ptr<plugin::Filter> filter, std::string name)
-      : filter_(std::move(filter)), name_(std::move(name)) {}
+  FilterStage(std::shared_ptr<plugin::Filter> filter, std::string name, std::uint64_t code_hash)
+      : filter_(std::move(filter)), name_(std::move(name)), code_hash_(code_hash) {}
 
   void declare(Parameters& parameters) override;
   void prepare() override;
   void lower(Lowering& lowering) const override;
+  std::uint64_t code_hash() const override { return code_hash_; }
 
  private:
   std::shared_ptr<plugin::Filter> filter_;
   std::string name_;
+  std::uint64_t code_hash_;
 };
 
 }  // namespace pipeline

@@ -25,9 +25,9 @@ class Collector final : public plugin::Catalog {
  private:
   void add_factory(const char* name, const char* summary, plugin::Filter* (*create)()) override {
     check_plugin_name(name);
-    StageType type{.name = name, .summary = summary, .code_hash = code_hash};
-    type.create = [create, name = type.name] {
-      return std::make_unique<FilterStage>(std::shared_ptr<plugin::Filter>(create()), name);
+    StageType type{.name = name, .summary = summary};
+    type.create = [create, name = type.name, hash = code_hash] {
+      return std::make_unique<FilterStage>(std::shared_ptr<plugin::Filter>(create()), name, hash);
     };
     Parameters tried_now;
     type.create()->declare(tried_now);

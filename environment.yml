@@ -26,4 +26,7 @@ dependencies:
   - libdeflate=1
   - libjpeg-turbo=3
   - libwebp-base=1
+  - libmatio=1.5
+  - libtiff=4
+  - zlib=1
   - xxhash=0.8

@@ -1,8 +1,9 @@
-"""Draws the sample frames and the sample look-up table. Run it from anywhere; it writes beside itself."""
+"""Draws the sample frames, volume, matrix and look-up table. Run it from anywhere; it writes beside itself."""
 
 import subprocess
 from pathlib import Path
 
+import nibabel
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -15,6 +16,8 @@ WIDTH, HEIGHT = 320, 200
 OVERSAMPLING = 3
 FRAMES = 3
 NOISE = 18 / 255
+HEAD_SIZE = (40, 48, 36)
+HEAD_NOISE = 40
 
 
 def ridge(x: Field, seed: int, roughness: float) -> Field:
@@ -112,8 +115,32 @@ def write_video(random: np.random.Generator) -> None:
     )
 
 
+def head() -> Field:
+    """A T1-like head, indexed [x, y, z]: scalp, skull, grey and white matter, and two ventricles."""
+    x, y, z = np.meshgrid(*(np.linspace(-1, 1, 2 * side) for side in HEAD_SIZE), indexing="ij")
+    radius = np.sqrt((x / 0.84) ** 2 + (y / 0.88) ** 2 + (z / 0.82) ** 2)
+    folds = 0.07 * np.sin(11 * x) * np.sin(10 * y + 1) * np.cos(8 * z)
+    volume = np.select([radius < 0.6 + folds, radius < 0.8, radius < 0.9, radius < 1], [620, 400, 90, 760], 0)
+    for side, length in [(-0.15, 0.34), (0.15, 0.27)]:
+        volume[((x - side) / 0.09) ** 2 + (y / length) ** 2 + ((z - 0.08) / 0.16) ** 2 < 1] = 150
+    width, height, depth = HEAD_SIZE
+    return np.asarray(volume.reshape(width, 2, height, 2, depth, 2).mean((1, 3, 5)))
+
+
+def write_phantom() -> None:
+    """The head as a scanner gives it: the magnitude of a complex signal with noise in both parts."""
+    real, imaginary = np.random.default_rng(2).normal(0, HEAD_NOISE, (2, *HEAD_SIZE))
+    magnitude = np.rint(np.hypot(head() + real, imaginary)).astype(np.int16)
+    affine = np.diag([4.0, 4.0, 5.0, 1.0])
+    affine[:3, 3] = -affine[:3, :3] @ (np.array(HEAD_SIZE) - 1) / 2
+    image = nibabel.Nifti1Image(magnitude, affine)
+    image.set_qform(affine, "scanner")
+    image.header.set_xyzt_units("mm")
+    image.to_filename(HERE / "mri/phantom.nii.gz")
+
+
 def main() -> None:
-    for folder in ("noisy", "frames", "looks"):
+    for folder in ("noisy", "frames", "looks", "mri"):
         (HERE / folder).mkdir(exist_ok=True)
     random = np.random.default_rng(1)
     for frame in range(1, FRAMES + 1):
@@ -125,6 +152,8 @@ def main() -> None:
     to_image(scene()).save(HERE / "lake.png", optimize=True)
     write_video(random)
     (HERE / "looks/warm.cube").write_text(warm_look())
+    write_phantom()
+    np.savetxt(HERE / "matrix.txt", np.random.default_rng(3).integers(0, 100, (16, 16)), fmt="%2d")
 
 
 if __name__ == "__main__":

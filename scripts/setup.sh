@@ -9,7 +9,7 @@ tools=$root/.env
 apt_build_packages=(
   g++ cmake ninja-build pkg-config catch2 libcli11-dev libdeflate-dev libwebp-dev libfmt-dev libjpeg-dev
   libopenimageio-dev libtbb-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
-  libavcodec-dev libavformat-dev libswresample-dev libswscale-dev
+  libavcodec-dev libavformat-dev libswresample-dev libswscale-dev libmatio-dev libtiff-dev zlib1g-dev
 )
 
 say() { printf 'pipeline: %s\n' "$*" >&2; }

@@ -10,6 +10,8 @@ dependencies:
   - pillow=12.3
   - scikit-image=0.26
   - tifffile=2026.9
+  - nibabel=5
+  - h5py=3
   - matplotlib-base=3.11
   - jsonschema=4
   - pyyaml=6

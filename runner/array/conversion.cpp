@@ -9,9 +9,9 @@
 #include <limits>
 #include <span>
 
+#include "runner/array/number_types.h"
 #include "runner/codec/buffers.h"
 #include "runner/support/text.h"
-#include "stages/core/sample.h"
 
 namespace pipeline {
 namespace {
@@ -19,13 +19,6 @@ namespace {
 constexpr std::size_t kRun = 1024;
 constexpr double kLargestExactInteger = 0x1p24;
 constexpr double kStandInForInfinity = 65504;  // As for pictures.
-
-template <typename Function>
-void with_number_type(NumberType type, const Function& function) {
-  if (const auto pixel = as_pixel_type(type)) return with_sample_type(*pixel, function);
-  if (type == NumberType::logical) return function(std::uint8_t{});
-  return type == NumberType::int64 ? function(std::int64_t{}) : function(std::uint64_t{});
-}
 
 // Some elements along one index.
 struct Run {

@@ -40,6 +40,7 @@ class FrameTask : private OwnItem, public ImageTask, public OrderedTask {
       run_now(context().backend, job_);
       if (job_.failure) throw JobError(job_.failure->kind, job_.failure->message);
     }
+    collect(job_);  // A frame is one volume.
     run_.sink.in_parallel(*this, job_);
     job_.input = {};
     job_.frames.clear();
@@ -219,11 +220,11 @@ std::optional<ClipFailure> failure_of(const std::function<void()>& work) {
 
 }  // namespace
 
-std::size_t plan_video(const BatchContext& context, const WorkItem& video, Job& job) {
-  const std::unique_ptr<VideoReader> reader = open_for(context, video, 1, false);
+std::size_t plan_video(ImageTask& task, Job& job) {
+  const BatchContext& context = task.context();
+  const std::unique_ptr<VideoReader> reader = open_for(context, task.item(), 1, false);
   const std::optional<VideoFrame> first = reader->next(context.pool);
   if (!first) throw IoError("the video has no frames");
-  ImageTask task(context, video);
   task.set_video_source(reader->source());
   task.plan(job, first->picture.format, nullptr, {});
   return task.bytes_in_flight(job.plan);
@@ -232,7 +233,8 @@ std::size_t plan_video(const BatchContext& context, const WorkItem& video, Job& 
 std::optional<ClipFailure> run_video(const ClipRun& run, const WorkList& work, const WorkItem& video) {
   return failure_of([&] {
     Job first;
-    const std::size_t bytes = plan_video(run.context, video, first);
+    ImageTask task(run.context, video);
+    const std::size_t bytes = plan_video(task, first);
     VideoFeed feed(run, work, video);
     run_stream(run, bytes, [&] { return feed.next(); });
   });

@@ -37,6 +37,6 @@ std::optional<ClipFailure> run_video(const ClipRun& run, const WorkList& work, c
 std::optional<ClipFailure> run_images(const ClipRun& run, std::span<const WorkItem* const> images);
 
 // Plans a video's first frame, and returns the host memory that a frame takes.
-std::size_t plan_video(const BatchContext& context, const WorkItem& video, Job& job);
+std::size_t plan_video(ImageTask& task, Job& job);
 
 }  // namespace pipeline

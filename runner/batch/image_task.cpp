@@ -12,6 +12,7 @@ namespace pipeline {
 WriteOptions ImageTask::write_options(std::size_t output) const {
   WriteOptions options = context_.config.outputs[output].options;
   options.extension = extension_of(item_.targets[output].path);
+  if (item_.targets[output].in_place) options.replaced_file = item_.input.path;
   return options;
 }
 
@@ -36,13 +37,18 @@ void ImageTask::plan(Job& job, const ImageFormat& input, const Metadata* metadat
   const Config& config = context_.config;
   std::vector<OutputRequest> requests;
   job.encode_requests.clear();
+  host_outputs_.clear();
   for (std::size_t i = 0; i < config.outputs.size(); ++i) {
     const Output& output = config.outputs[i];
     ImageFormat filtered = format_after(input, std::span(config.stages).first(output.after_stages));
     if (video_source_ != nullptr) filtered.type = image_type_of(*video_source_);
     ImageFormat stored;
     EncodeRequest request;
-    if (item_.targets[i].is_video) {
+    if (!output.side.empty() || is_array_extension(extension_of(item_.targets[i].path))) {
+      add_host_output(i, array_format_of({input.shape, filtered.type}), input);
+      stored = filtered;
+      if (output.side.empty()) stored.type = *as_pixel_type(host_outputs_.at(i).format().type);
+    } else if (item_.targets[i].is_video) {
       const VideoStorage& storage = video_storages_[i] =
           video_storage_for(filtered, video_source_, write_options(i), output.video);
       stored = storage.format;
@@ -55,16 +61,24 @@ void ImageTask::plan(Job& job, const ImageFormat& input, const Metadata* metadat
       stored = storage_for(filtered, metadata, write_options(i));
       if (uses_device_codecs()) request = encode_request(stored, metadata, write_options(i));
     }
-    requests.push_back({output.after_stages, stored.type, stored.alpha, output.rounding});
+    requests.push_back({output.after_stages, stored.type, stored.alpha, output.rounding, output.side});
     if (uses_device_codecs()) job.encode_requests.push_back(request);
   }
   job.plan =
       make_plan(input, config.stages, requests, {context_.fuse, item_.image_key(), std::move(neighbours)});
+  if (!host_outputs_.empty()) refuse_if_too_large(bytes_in_flight(job.plan));
 }
 
 std::size_t ImageTask::open(Job& job) {
   if (!item_.problem.empty()) throw IoError(item_.problem);
   const ScopedSpan span(job.spans, Phase::read);
+  array_reader_ = open_array(item_.input.path, array_read_options());
+  if (array_reader_) {
+    plan_array(job);
+    const std::size_t bytes = job.plan.is_identity() ? host_bytes() : bytes_in_flight(job.plan);
+    refuse_if_too_large(bytes);
+    return bytes;
+  }
   reader_ = open_image(item_.input.path, read_options());
   const ImageFormat& input = reader_->format();
   std::vector<Neighbour> neighbours;
@@ -76,7 +90,7 @@ std::size_t ImageTask::open(Job& job) {
 std::size_t ImageTask::bytes_in_flight(const Plan& plan) const {
   const ImageFormat& input = plan.images[Plan::kInput];
   // Decoding, filtering and encoding take turns, and a codec needs about one more copy of its picture.
-  std::size_t pictures = input.bytes() * plan.input_count();
+  std::size_t pictures = input.bytes() * plan.input_count() + host_bytes();
   std::size_t scratch = input.bytes();
   if (plan.is_identity()) return pictures + scratch;
   for (const int image : plan.outputs) {
@@ -88,6 +102,7 @@ std::size_t ImageTask::bytes_in_flight(const Plan& plan) const {
 
 void ImageTask::read(Job& job) {
   const ScopedSpan span(job.spans, Phase::read);
+  if (array_reader_) return read_array(job);
   const std::unique_ptr<ImageReader> reader = std::move(reader_);
   if (!item_.neighbours.empty()) return read_with_neighbours(job);
   job.input = reader->read(context_.pool, warnings_);
@@ -129,7 +144,11 @@ void ImageTask::read_with_neighbours(Job& job) {
 }
 
 void ImageTask::encode(const Job& job, std::size_t output, const std::string& path) {
-  write_image(path, job.outputs[output], metadata(), write_options(output), context_.pool, warnings_);
+  if (const Array* result = array(output))
+    return write_array(path, *result, write_options(output), context_.pool, warnings_);
+  const bool is_side = !context_.config.outputs[output].side.empty();
+  write_image(path, job.outputs[output], is_side ? nullptr : metadata(), write_options(output), context_.pool,
+              warnings_);
 }
 
 }  // namespace pipeline

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runner/batch/frame_store.h"
+#include "runner/batch/host_output.h"
 #include "runner/config/config.h"
 #include "runner/files/work_list.h"
 #include "runner/io/image_io.h"
@@ -22,7 +23,8 @@ struct BatchContext {
   FrameStore* frames = nullptr;  // Without one, each file decodes its neighbours for itself.
 };
 
-// Takes an image file as far as its filtered pictures. Every call from a batch into the codecs is here.
+// Takes an input file as far as its filtered pictures and arrays. Every call from a batch into the codecs is
+// here.
 class ImageTask : public Task {
  public:
   ImageTask(const BatchContext& context, const WorkItem& item) : context_(context), item_(item) {}
@@ -33,6 +35,8 @@ class ImageTask : public Task {
 
   std::size_t open(Job& job) override;
   void read(Job& job) override;
+  // Once it returns false, each output is array() or else job.outputs' picture.
+  bool collect(Job& job) override;
   void write(Job& /*job*/) override {}
   void finish(Job& /*job*/) override {}
 
@@ -40,6 +44,12 @@ class ImageTask : public Task {
   void set_video_source(const VideoSource& source) { video_source_ = &source; }
   void plan(Job& job, const ImageFormat& input, const Metadata* metadata, std::vector<Neighbour> neighbours);
   std::size_t bytes_in_flight(const Plan& plan) const;
+
+  std::string describe_input(const Plan& plan) const;
+  std::string describe_output(const Plan& plan, std::size_t output) const;
+  bool reads_array() const { return array_reader_ != nullptr; }
+  // Null for an output that is a picture.
+  const Array* array(std::size_t output) const;
 
   WriteOptions write_options(std::size_t output) const;
   // Writes the job's picture for one of the config's outputs.
@@ -61,6 +71,15 @@ class ImageTask : public Task {
   ReadOptions read_options() const;
   void read_with_neighbours(Job& job);
 
+  ArrayReadOptions array_read_options() const;
+  // `values` is the file's array, and `input` the plan's input.
+  void add_host_output(std::size_t index, ArrayFormat values, const ImageFormat& input);
+  void plan_array(Job& job);
+  void read_array(Job& job);
+  bool has_more_volumes(const Job& job) const;
+  std::size_t host_bytes() const;
+  void refuse_if_too_large(std::size_t bytes) const;
+
   BatchContext context_;
   const WorkItem& item_;
   std::unique_ptr<ImageReader> reader_;
@@ -69,6 +88,12 @@ class ImageTask : public Task {
   const VideoSource* video_source_ = nullptr;
   std::map<std::size_t, VideoStorage> video_storages_;
   bool took_frames_ = false;
+
+  std::unique_ptr<ArrayReader> array_reader_;
+  Array input_array_;
+  std::size_t volume_ = 0;  // The one in hand.
+  Losses input_losses_;
+  std::map<std::size_t, HostOutput> host_outputs_;  // By output.
 };
 
 }  // namespace pipeline

@@ -19,19 +19,37 @@ class PairTask final : public Task {
 
   std::size_t open(Job& /*job*/) override {
     const auto bytes = [this](const std::string& path) {
+      if (const auto array = open_array(path, array_options(path))) {
+        has_array_ = true;
+        return array->format.count() * sizeof(double);
+      }
       return open_image(path, {.max_pixels = session_.context.config.max_pixels})->format().bytes();
     };
     return 2 * (naming_failure(pair_.expected, bytes) + naming_failure(pair_.actual, bytes));
   }
   void read(Job& /*job*/) override {}
   void write(Job& /*job*/) override {
-    const auto picture = [this](const std::string& path) { return read_picture(path, session_.context); };
-    const Picture expected = naming_failure(pair_.expected, picture);
-    cases_ = {session_.compare(pair_.name, expected, naming_failure(pair_.actual, picture))};
+    const BatchContext& context = session_.context;
+    if (!has_array_) return compare([&](const std::string& path) { return read_picture(path, context); });
+    compare([&](const std::string& path) { return read_array(path, array_options(path), context); });
   }
   void finish(Job& job) override { session_.report(job, pair_.name, std::move(cases_)); }
 
  private:
+  // Beside an array, a TIFF is a stack without being called one.
+  ArrayReadOptions array_options(const std::string& path) const {
+    const auto is_array = [](const std::string& name) { return is_array_extension(extension_of(name)); };
+    ArrayReadOptions options = session_.context.config.array_options();
+    if (!is_array(path) && (is_array(pair_.expected) || is_array(pair_.actual))) options.volume = true;
+    return options;
+  }
+
+  template <typename Read>
+  void compare(const Read& read_file) {
+    const auto expected = naming_failure(pair_.expected, read_file);
+    cases_ = {session_.compare(pair_.name, expected, naming_failure(pair_.actual, read_file))};
+  }
+
   template <typename Read>
   static std::invoke_result_t<Read, std::string> naming_failure(const std::string& path, const Read& read) {
     try {
@@ -43,6 +61,7 @@ class PairTask final : public Task {
 
   const Session& session_;
   const Pair& pair_;
+  bool has_array_ = false;
   std::vector<Case> cases_;
 };
 

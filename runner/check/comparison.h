@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 
-#include "runner/backend/picture.h"
+#include "runner/array/array.h"
 #include "runner/config/settings.h"
 
 namespace pipeline {
@@ -17,6 +18,8 @@ struct Figures {
   double ssim = 1;
   int worst_x = 0;
   int worst_y = 0;
+  // For arrays: the peak of PSNR and SSIM. max_error is then in their own units.
+  std::optional<double> range;
 };
 
 struct Comparison {
@@ -25,7 +28,26 @@ struct Comparison {
   bool identical = false;
 };
 
-Comparison compare_pictures(const Picture& expected, const Picture& actual, const Tolerances& tolerances);
+// For pictures that stand for arrays.
+struct OwnUnits {
+  double range;  // What a sample of 1 stands for.
+  double step;   // Between two stored integers; 0 for floats.
+  std::function<std::string(int x, int y)> index_at;
+};
+
+Comparison compare_pictures(const Picture& expected, const Picture& actual, const Tolerances& tolerances,
+                            const OwnUnits* units = nullptr);
+
+// With the pictures that show it: the slices below each other, divided by the expected values' range.
+struct ArrayComparison {
+  Comparison comparison;
+  std::optional<Picture> expected;  // None when the sizes differ.
+  Picture actual;
+};
+
+// Compares values at the same indices, whatever the types that store them.
+ArrayComparison compare_arrays(const Array& expected, const Array& actual, const Tolerances& tolerances,
+                               HostPool& pool);
 
 // "max error 3/255, PSNR 51.20 dB, SSIM 0.9991"
 std::string describe(const Figures& figures);

@@ -35,6 +35,15 @@ std::string golden_name(const std::string& output, const ImageFormat& format) {
   return output + (holds_exactly("png", format) ? ".png" : ".tif");
 }
 
+std::string golden_name(const std::string& output, const ArrayFormat& /*format*/) {
+  const std::string extension = to_lower(extension_of(output));
+  return extension == "npy" || extension.starts_with("nii") ? output : output + ".npy";
+}
+
+bool is_golden_extension(std::string_view extension) {
+  return is_image_extension(extension) || (is_array_extension(extension) && !is_text_extension(extension));
+}
+
 class GoldenSet {
  public:
   GoldenSet(const Session& session, const WorkList& work, bool update)
@@ -47,10 +56,14 @@ class GoldenSet {
   void run() {
     read_manifest();
     const bool knows_all_frames =
-        examine_results(session_, work_, [this](const WorkItem& item, const Job& job) {
+        examine_results(session_, work_, [this](const ImageTask& task, const Job& job) {
           std::vector<Case> cases;
-          for (std::size_t i = 0; i < job.outputs.size(); ++i)
-            cases.push_back(examine(names_.name(item, i), job.outputs[i]));
+          for (std::size_t i = 0; i < job.outputs.size(); ++i) {
+            const std::string name = names_.name(task.item(), i);
+            const Array* array = task.array(i);
+            cases.push_back(array != nullptr ? examine(name, *array, task.write_options(i))
+                                             : examine(name, job.outputs[i], {}));
+          }
           return cases;
         });
     // A run over some of the frames cannot tell which goldens are still needed.
@@ -85,7 +98,9 @@ class GoldenSet {
                manifest.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
   }
 
-  Case examine(const std::string& output, const Picture& result) {
+  // `Result` is a Picture or an Array.
+  template <typename Result>
+  Case examine(const std::string& output, const Result& result, const WriteOptions& options) {
     const std::string name = golden_name(output, result.format);
     if (name.starts_with("../"))
       return {output, Verdict::failed, "its golden would lie outside the golden folder"};
@@ -96,38 +111,63 @@ class GoldenSet {
     const std::string path = path_of(name);
     const bool exists = stamp_of(path).has_value();
     Case outcome{output};
-    std::optional<Picture> golden;
+    std::optional<Result> golden;
     try {
-      if (exists) golden = read_picture(path, session_.context);
+      if (exists) golden = read_like(result, path);
       outcome.reason =
           update_ ? "" : "the golden " + in_quotes(display_path(path)) + " is missing; --update writes it";
     } catch (const IoError& error) {
       outcome.reason =
           fmt::format("the golden {} is unreadable: {}", in_quotes(display_path(path)), error.what());
     }
-    if (golden) outcome = session_.compare(output, *golden, result);
+    if (golden) outcome = session_.compare(output, *golden, result, update_);
 
-    const bool is_equal = outcome.figures && outcome.figures->max_error == 0;
+    const bool is_equal =
+        outcome.verdict == Verdict::passed && outcome.figures && outcome.figures->max_error == 0;
     if (update_ && !is_equal) {
-      write_golden(path, result);
+      write_golden(path, result, options);
       outcome.verdict = exists ? Verdict::changed : Verdict::added;
     }
-    if (outcome.verdict != Verdict::passed) session_.add_views(outcome, golden ? &*golden : nullptr, result);
+    if (outcome.verdict != Verdict::passed) session_.add_views(outcome, result);
     return outcome;
   }
 
-  void write_golden(const std::string& path, const Picture& result) const {
+  Picture read_like(const Picture& /*result*/, const std::string& path) const {
+    return read_picture(path, session_.context);
+  }
+
+  Array read_like(const Array& result, const std::string& path) const {
+    Array golden = read_array(path, {.max_elements = session_.context.config.max_pixels}, session_.context);
+    // It was written with the result's indices, whatever its own format would make of them.
+    for (std::size_t i = 0; i < std::min(golden.format.dimensions.size(), result.format.dimensions.size());
+         ++i)
+      golden.format.dimensions[i].axis = result.format.dimensions[i].axis;
+    return golden;
+  }
+
+  // Each returns whether the file reads back as it was written.
+  bool write_exactly(const std::string& path, const Picture& result, const WriteOptions& options) const {
+    Warnings ignored;
+    write_image(path, result, nullptr, options, session_.context.pool, ignored);
+    return compare_pictures(read_like(result, path), result, {}).identical;
+  }
+
+  bool write_exactly(const std::string& path, const Array& result, const WriteOptions& options) const {
+    Warnings ignored;
+    write_array(path, result, options, session_.context.pool, ignored);
+    return compare_arrays(read_like(result, path), result, {}, session_.context.pool).comparison.identical;
+  }
+
+  template <typename Result>
+  void write_golden(const std::string& path, const Result& result, WriteOptions options) const {
+    options.extension = extension_of(path);
+    options.compression = Compression::small;
     // A fixed name, so that the next update replaces what a killed one left.
     const std::string temporary = join_path(folder_of(path), fmt::format(".{}", file_name_of(path)));
     std::filesystem::create_directories(folder_of(path));
     try {
-      Warnings ignored;
-      write_image(temporary, result, nullptr,
-                  {.extension = std::string(extension_of(path)), .compression = Compression::small},
-                  session_.context.pool, ignored);
-      if (!compare_pictures(read_picture(temporary, session_.context), result, {}).identical) {
+      if (!write_exactly(temporary, result, options))
         throw IoError("its golden does not read back as it was written");
-      }
       if (std::rename(temporary.c_str(), path.c_str()) != 0) throw_errno("write", path);
     } catch (...) {
       unlink(temporary.c_str());
@@ -144,7 +184,7 @@ class GoldenSet {
       const bool is_another_set = entry->is_directory() && stamp_of(join_path(path, kManifestName));
       if (file_name_of(path).starts_with('.') || is_another_set) {
         entry.disable_recursion_pending();
-      } else if (!entry->is_directory() && is_image_extension(extension_of(path))) {
+      } else if (!entry->is_directory() && is_golden_extension(extension_of(path))) {
         names.push_back(entry->path().lexically_relative(folder_));
       }
     }
@@ -158,7 +198,7 @@ class GoldenSet {
       for (std::size_t i = 0; i < item.targets.size(); ++i) {
         const std::string output = names_.name(item, i);
         if (!goldens_.contains(output))
-          needed.insert({output, output + ".png", output + ".tif"});  // Its input failed.
+          needed.insert({output, output + ".png", output + ".tif", output + ".npy"});  // Its input failed.
       }
     }
     std::vector<Case> cases;

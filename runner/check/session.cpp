@@ -17,7 +17,7 @@ class ExaminingTask final : public ImageTask {
 
   // The pictures to compare with take as much again.
   std::size_t open(Job& job) override { return 2 * ImageTask::open(job); }
-  void write(Job& job) override { cases_ = examine_(item(), job); }
+  void write(Job& job) override { cases_ = examine_(*this, job); }
   void finish(Job& job) override { session_.report(job, item().input.name, std::move(cases_)); }
 
  private:
@@ -26,6 +26,15 @@ class ExaminingTask final : public ImageTask {
   std::vector<Case> cases_;
 };
 
+Case case_of(std::string name, const Comparison& comparison) {
+  return {std::move(name), comparison.failure.empty() ? Verdict::passed : Verdict::failed, comparison.failure,
+          comparison.figures};
+}
+
+bool is_worth_showing(const Comparison& comparison, bool always_show) {
+  return !comparison.failure.empty() || (always_show && !comparison.identical);
+}
+
 }  // namespace
 
 const char* name_of(Verdict verdict) {
@@ -33,13 +42,25 @@ const char* name_of(Verdict verdict) {
   return kNames.at(static_cast<std::size_t>(verdict));
 }
 
-Case Session::compare(std::string name, const Picture& expected, const Picture& actual) const {
-  Comparison comparison = compare_pictures(expected, actual, context.config.tolerances);
-  const bool holds = comparison.failure.empty();
-  Case result{std::move(name), holds ? Verdict::passed : Verdict::failed, std::move(comparison.failure),
-              comparison.figures};
-  if (!holds) add_views(result, &expected, actual);
+Case Session::compare(std::string name, const Picture& expected, const Picture& actual,
+                      bool always_show) const {
+  const Comparison comparison = compare_pictures(expected, actual, context.config.tolerances);
+  Case result = case_of(std::move(name), comparison);
+  if (is_worth_showing(comparison, always_show)) add_views(result, &expected, actual);
   return result;
+}
+
+Case Session::compare(std::string name, const Array& expected, const Array& actual, bool always_show) const {
+  const ArrayComparison arrays = compare_arrays(expected, actual, context.config.tolerances, context.pool);
+  Case result = case_of(std::move(name), arrays.comparison);
+  if (is_worth_showing(arrays.comparison, always_show))
+    add_views(result, arrays.expected ? &*arrays.expected : nullptr, arrays.actual);
+  return result;
+}
+
+void Session::add_views(Case& result, const Array& actual) const {
+  if (view_maker != nullptr && !result.views)
+    add_views(result, compare_arrays(actual, actual, {}, context.pool).actual);
 }
 
 void Session::add_views(Case& result, const Picture* expected, const Picture& actual) const {
@@ -68,13 +89,12 @@ bool examine_results(const Session& session, const WorkList& work, const Examine
   };
   run_tasks(images.size(), make_task, session.context.backend, session.options, session.stop);
 
-  const ClipSink sink{.in_parallel =
-                          [&](ImageTask& task, Job& job) {
-                            session.report(job, task.item().input.name, examine(task.item(), job));
-                          },
-                      .in_order = [](ImageTask&, Job&, Timing) {},
-                      .at_end = [] {},
-                      .on_length = [](std::size_t) {}};
+  const ClipSink sink{
+      .in_parallel = [&](ImageTask& task,
+                         Job& job) { session.report(job, task.item().input.name, examine(task, job)); },
+      .in_order = [](ImageTask&, Job&, Timing) {},
+      .at_end = [] {},
+      .on_length = [](std::size_t) {}};
   bool videos_are_whole = true;
   for (const WorkItem& item : work.items()) {
     if (!item.is_video || session.stop) continue;
@@ -111,6 +131,12 @@ std::string OutputNames::name(const WorkItem& item, std::size_t output) const {
 Picture read_picture(const std::string& path, const BatchContext& context) {
   Warnings ignored;
   return open_image(path, {.max_pixels = context.config.max_pixels})->read(context.pool, ignored);
+}
+
+Array read_array(const std::string& path, const ArrayReadOptions& options, const BatchContext& context) {
+  if (const auto reader = open_array(path, options)) return reader->read(context.pool);
+  Picture picture = read_picture(path, context);
+  return {array_format_of(picture.format), std::move(picture.bytes)};
 }
 
 }  // namespace pipeline

@@ -45,15 +45,19 @@ struct Session {
   // Called from several threads with the cases of each file, and once more for those that have no file.
   std::function<void(std::vector<Case>)> on_cases;
 
-  // By the config's tolerances.
-  Case compare(std::string name, const Picture& expected, const Picture& actual) const;
+  // By the config's tolerances. With `always_show`, a difference within them gets its views too.
+  Case compare(std::string name, const Picture& expected, const Picture& actual,
+               bool always_show = false) const;
+  Case compare(std::string name, const Array& expected, const Array& actual, bool always_show = false) const;
+  void add_views(Case& result, const Array& actual) const;
+  void add_views(Case& result, const Picture& actual) const { add_views(result, nullptr, actual); }
   void add_views(Case& result, const Picture* expected, const Picture& actual) const;
   // Passes on a file's cases, or its failure under `name`.
   void report(const Job& job, const std::string& name, std::vector<Case> cases) const;
 };
 
-// An item's pictures go to a function in place of its outputs.
-using Examiner = std::function<std::vector<Case>(const WorkItem& item, const Job& job)>;
+// A task's pictures and arrays go to a function in place of its outputs.
+using Examiner = std::function<std::vector<Case>(const ImageTask& task, const Job& job)>;
 // A video's frames come one by one. Returns false if a video failed, so that its frames are not known.
 bool examine_results(const Session& session, const WorkList& work, const Examiner& examine);
 
@@ -70,6 +74,8 @@ class OutputNames {
 
 // The pixels as they are stored, NaN included. Throws IoError.
 Picture read_picture(const std::string& path, const BatchContext& context);
+// Likewise. A picture gives its stored numbers.
+Array read_array(const std::string& path, const ArrayReadOptions& options, const BatchContext& context);
 
 // Compares each result with its golden, or with `update` makes the goldens match. Throws UsageError
 // only before any work.

@@ -69,6 +69,7 @@ Json case_json(const Case& result) {
   json["ssim"] = figure(&Figures::ssim);
   json["worst_x"] = figure(&Figures::worst_x);
   json["worst_y"] = figure(&Figures::worst_y);
+  if (result.figures && result.figures->range) json["range"] = *result.figures->range;
   return json;
 }
 

@@ -133,7 +133,9 @@ std::optional<Views> ViewMaker::make(const Picture* expected, const Picture& act
     if (expected != nullptr) {
       const Region its_region = region_of(expected->format.shape, tier.side, figures.value_or(Figures()));
       views.expected = show_picture(*expected, its_region, pool);
-      if (figures) views.difference = show_difference(*expected, actual, region, figures->max_error, pool);
+      if (figures)
+        views.difference =
+            show_difference(*expected, actual, region, figures->max_error / figures->range.value_or(1), pool);
     }
     spent_bytes_ += views.expected.size() + views.actual.size() + views.difference.size() - estimate;
     return views;

@@ -137,6 +137,10 @@ class Parser {
     add_setting(command, "--memory", "SIZE", "run", "memory", "Host memory for images in flight, such as 4G");
     add_repeated(command, "--limit", "NAME=N", line_.overrides.limits,
                  "Raise a limit: pixels, frames, config_bytes, nesting or nodes");
+    command.add_flag_callback(
+        "--volume", [this] { line_.overrides.settings.push_back({"--volume", "input", "volume", "true"}); },
+        "Take the pages of a TIFF as one volume");
+    add_setting(command, "--variable", "NAME", "input", "variable", "The variable to read from a .mat file");
     command.add_flag("-q,--quiet", line_.quiet, "Print only errors and warnings");
     command.add_flag("-v,--verbose", line_.verbose, "Print a line for each file");
   }

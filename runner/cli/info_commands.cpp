@@ -35,18 +35,17 @@ std::string plan_files(const WorkList& work, bool verbose) {
 
 std::string plan_passes(const BatchContext& context, const WorkItem& item) {
   Job job;
-  const std::size_t bytes =
-      item.is_video ? plan_video(context, item, job) : ImageTask(context, item).open(job);
+  ImageTask task(context, item);
+  const std::size_t bytes = item.is_video ? plan_video(task, job) : task.open(job);
   const Plan& plan = job.plan;
-  std::string text =
-      fmt::format("passes for {} ({}), which takes {} in flight:\n", printable(item.input.name),
-                  describe(plan.images[Plan::kInput]), describe_size(bytes));
+  std::string text = fmt::format("passes for {} ({}), which takes {} in flight:\n",
+                                 printable(item.input.name), task.describe_input(plan), describe_size(bytes));
   if (plan.is_identity()) text += "  none: the pixels are written as they are read\n";
   int number = 0;
   for (const std::string& pass : describe_passes(plan)) text += fmt::format("  {}. {}\n", ++number, pass);
-  for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
+  for (std::size_t i = 0; i < item.targets.size(); ++i) {
     text += fmt::format("  result: {} ({})\n", printable(display_path(item.targets[i].path)),
-                        describe(plan.images[plan.outputs[i]]));
+                        task.describe_output(plan, i));
   }
   return text;
 }

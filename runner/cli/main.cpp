@@ -37,6 +37,7 @@ void check_report_paths(const CommandLine& line) {
     const std::string real = real_path(path);
     const auto is_same = [&real](const std::string& operand) { return real_path(operand) == real; };
     if (is_image_extension(extension_of(real)) || is_video_extension(extension_of(real)) ||
+        (is_array_extension(extension_of(real)) && !is_text_extension(extension_of(real))) ||
         std::ranges::any_of(line.operands, is_same)) {
       throw UsageError(in_quotes(path) +
                        " is the name of an image or a config, so no report is written to it");

@@ -160,6 +160,14 @@ HostBuffer compress(ByteView data, Compression compression, HostPool& pool) {
   return stream;
 }
 
+HostBuffer gzip(ByteView data, Compression compression, HostPool& pool) {
+  constexpr std::array kLevels{0, 1, kSmallLevel};
+  libdeflate_compressor* const coder = compressor(kLevels.at(static_cast<std::size_t>(compression)));
+  HostBuffer file = pool.allocate(libdeflate_gzip_compress_bound(coder, data.size()));
+  file.shrink(libdeflate_gzip_compress(coder, data.data(), data.size(), file.data(), file.size()));
+  return file;
+}
+
 std::optional<HostBuffer> recompress_if_poor(ByteView stream, std::size_t data_bytes, HostPool& pool) {
   const bool has_grown = stream.size() > data_bytes;
   if (!has_grown && !is_repetitive(stream, data_bytes)) return std::nullopt;

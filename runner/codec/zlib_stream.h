@@ -11,6 +11,8 @@ namespace pipeline {
 enum class Compression : std::uint8_t { none, fast, small };
 
 HostBuffer compress(ByteView data, Compression compression, HostPool& pool);
+// A whole .gz file, without a name or a time.
+HostBuffer gzip(ByteView data, Compression compression, HostPool& pool);
 
 // The fast coder sees runs but no other repeats, so artwork and text come out of it far too large, and noise
 // grows a little. For a `stream` that it made elsewhere, gives what compress() would give in its place.

@@ -6,5 +6,5 @@ endif()
 
 pipeline_library(config
   SOURCES config.cpp describe.cpp document.cpp expand.cpp settings.cpp values.cpp
-  PUBLIC pipeline_core pipeline_io pipeline_naming pipeline_video
+  PUBLIC pipeline_array_io pipeline_core pipeline_io pipeline_naming pipeline_video
   PRIVATE nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)

@@ -13,6 +13,7 @@
 #include "runner/support/file.h"
 #include "runner/support/hash.h"
 #include "runner/support/text.h"
+#include "stages/core/lowering.h"
 
 namespace pipeline {
 namespace {
@@ -76,14 +77,18 @@ class Loader {
 
     OutputSettings output;
     const Arguments arguments = read_section("output", output);
-    const bool ends_with_save =
-        !config_.outputs.empty() && config_.outputs.back().after_stages == config_.stages.size();
-    if (!output.path.empty() || !ends_with_save) add_output(output, arguments);
+    if (!output.path.empty() || !ends_with_result()) add_output(output, arguments);
   }
 
   Config take() { return std::move(config_); }
 
  private:
+  // With a `save`, or with a stage whose side outputs are its whole result.
+  bool ends_with_result() const {
+    if (config_.outputs.empty() || config_.outputs.back().after_stages != config_.stages.size()) return false;
+    return config_.outputs.back().side.empty() || config_.stages.back().stage->only_observes();
+  }
+
   void read_limit_flags() {
     Limits limits;
     Parameters parameters;
@@ -164,7 +169,8 @@ class Loader {
         }
         if (is_file) value = hash_referenced_file(node);
       }
-      if (value) record += fmt::format(" {}={}", parameter.name, describe_value(*value));
+      if (value && parameter.kind != ParameterKind::output_path)
+        record += fmt::format(" {}={}", parameter.name, describe_value(*value));
     }
     return record;
   }
@@ -201,6 +207,10 @@ class Loader {
     assign(parameters, arguments);
     config_.recursive = input.recursive;
     config_.decoder = input.decoder;
+    config_.variable = input.variable;
+    if (arguments.contains("volume")) config_.volume = input.volume;
+    if (config_.volume || !input.variable.empty())
+      chain_hash_ = hash_text(fmt::format("{} {}", config_.volume ? int{input.volume} : -1, input.variable));
     if (!input.frames.empty()) {
       config_.frames = parse_at(arguments.at("frames")->origin(),
                                 [&] { return parse_frame_range(input.frames, limits.frames); });
@@ -265,6 +275,25 @@ class Loader {
       (found == arguments.end() ? word : *found->second).reject(type.name + ": " + error.what());
     }
     config_.stages.push_back({type.name, std::move(stage), parameters.side_outputs()});
+    add_side_outputs(word, arguments);
+  }
+
+  void add_side_outputs(const Node& word, const Arguments& arguments) {
+    const NamedStage& named = config_.stages.back();
+    const std::size_t before = config_.outputs.size();
+    for (const std::string& name : named.side_outputs) {
+      if (!arguments.contains(name)) continue;
+      add_output({.path = arguments.at(name)->text}, {{"path", arguments.at(name)}});
+      Output& output = config_.outputs.back();
+      output.side = output.options.side = name;
+      output.recipe = hash_numbers({output.recipe, hash_text(name)});
+      if (is_video_extension(extension_of(output.path.text)))
+        arguments.at(name)->reject(name + " cannot be a video");
+    }
+    if (named.stage->only_observes() && config_.outputs.size() == before && !config_.idle_stage) {
+      config_.idle_stage.emplace(word.origin(), fmt::format("{} leaves the image as it is; give a path to {}",
+                                                            named.name, join(named.side_outputs, " or ")));
+    }
   }
 
   void read_save(const Node& word, const NodePtr& values) {
@@ -289,14 +318,19 @@ class Loader {
     } catch (const ParameterError& error) {
       arguments.at(error.parameter())->reject(error.what());
     }
+    output.options.only_trimmed = true;
     for (const NamedStage& named : config_.stages) {
+      if (named.stage->changes_geometry() && dynamic_cast<const WindowStage*>(named.stage.get()) == nullptr)
+        output.options.only_trimmed = false;
       output.options.geometry_changed |= named.stage->changes_geometry();
       output.options.color_space_changed |= named.stage->changes_color_space();
     }
 
     const std::string extension(extension_of(settings.path));
     if (const auto type = output.options.type;
-        type && can_write_extension(extension) && !can_store(extension, *type)) {
+        type &&
+        (is_array_extension(extension) ? !can_store_numbers(extension, number_type(*type))
+                                       : can_write_extension(extension) && !can_store(extension, *type))) {
       arguments.at("type")->reject(fmt::format("a .{} file cannot hold {}", extension, name_of(*type)));
     }
 

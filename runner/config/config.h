@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runner/config/document.h"
+#include "runner/array_io/array_io.h"
 #include "runner/config/settings.h"
 #include "runner/naming/frame_range.h"
 #include "runner/support/usage_error.h"
@@ -21,10 +22,11 @@ struct WrittenPath {
   Origin origin;
 };
 
-// The config's `output`, or a `save`.
+// The config's `output`, a `save`, or a stage's side output.
 struct Output {
   WrittenPath path;  // The text is empty when the config names no output.
   std::size_t after_stages = 0;
+  std::string side;  // The name of a side output of the last of those stages.
   Rounding rounding = Rounding::nearest;
   WriteOptions options;  // All but the extension, which each file's name gives.
   VideoOptions video;
@@ -40,9 +42,13 @@ struct Config {
   bool recursive = false;
   VideoDecoder decoder = VideoDecoder::automatic;
   std::uint64_t max_pixels = 0;
+  std::optional<bool> volume;
+  std::string variable;
 
   std::vector<NamedStage> stages;
   std::vector<Output> outputs;  // Ordered by after_stages.
+  // A stage that only observes has none of its outputs named. A run in memory does not mind.
+  std::optional<UsageError> idle_stage;
 
   DeviceChoice device;
   std::optional<int> threads;
@@ -52,6 +58,8 @@ struct Config {
 
   std::string golden;  // Ready to open; empty when the config has none.
   Tolerances tolerances;
+
+  ArrayReadOptions array_options() const { return {max_pixels, variable, volume}; }
 };
 
 // What the command line says; it beats the config.

@@ -10,6 +10,12 @@ void InputSettings::declare(Parameters& parameters) {
   parameters.add("frames", frames, "The frames to take: 1-100, 1-100x2 or 1,5,9-12. By default, all.");
   parameters.add("recursive", recursive, "Also take the files in sub-folders.");
   parameters.choice("decoder", decoder, {"auto", "cpu", "nvdec"}, "What decodes videos in a run on CUDA.");
+  parameters
+      .add("volume", volume,
+           "True takes the pages of a TIFF as one volume. False takes the third index of a .npy or .mat file "
+           "as channels.")
+      .default_value.reset();
+  parameters.add("variable", variable, "The variable of a .mat file. By default, its only matrix or volume.");
 }
 
 void OutputSettings::declare(Parameters& parameters) {

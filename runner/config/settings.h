@@ -19,6 +19,8 @@ struct InputSettings {
   std::string frames;
   bool recursive = false;
   VideoDecoder decoder = VideoDecoder::automatic;
+  bool volume = false;
+  std::string variable;
 
   void declare(Parameters& parameters);
 };

@@ -37,7 +37,7 @@ Destination::Destination(const Output& output) : unset_(output.path.text.empty()
       const std::string_view extension = extension_of(part);
       const bool names_file =
           slash == std::string::npos &&
-          (is_image_extension(extension) || is_video_extension(extension) ||
+          (is_image_extension(extension) || is_video_extension(extension) || is_array_extension(extension) ||
            looks_like_extension(extension) || (!extension.empty() && parse(part).has_fields()));
       if (names_file || part.find_first_of("{}") != std::string::npos) break;
       if (stamp) throw UsageError(origin, in_quotes(join_path(folder_, part)) + " is a file, not a folder");
@@ -56,10 +56,10 @@ Destination::Destination(const Output& output) : unset_(output.path.text.empty()
       throw UsageError(origin,
                        "the output has no extension to pick its format; end it with .png, say, or .{ext}");
     }
-    if (!can_write_extension(extension) && !can_write_video(extension)) {
+    if (!can_write_extension(extension) && !can_write_video(extension) && !is_array_extension(extension)) {
       throw UsageError(origin, "cannot write " + in_quotes("." + extension) +
                                    " files; end the path with / if it is a folder, or use mp4, mov, mkv, "
-                                   "webm, png, jpg, tif, exr, "
+                                   "webm, nii, nii.gz, npy, mat, txt, csv, png, jpg, tif, exr, "
                                    "bmp, dpx or another format that OpenImageIO writes");
     }
   }

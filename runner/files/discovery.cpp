@@ -136,10 +136,14 @@ class Search {
     input.series = sequence_ ? join_path(folder_of(input.path), parts_.back()) : without_frame(input.path);
   }
 
-  void take_if_image(const std::string& name) {
+  // Text is rarely a matrix, so it takes a pattern with its extension, such as *.csv.
+  void take_if_image(const std::string& name, std::string_view pattern = "") {
     const std::string_view extension = extension_of(name);
-    if (file_name_of(name).starts_with('.') ||
-        !(is_image_extension(extension) || is_video_extension(extension))) {
+    const bool is_wanted =
+        is_text_extension(extension)
+            ? is_text_extension(extension_of(pattern))
+            : is_image_extension(extension) || is_video_extension(extension) || is_array_extension(extension);
+    if (file_name_of(name).starts_with('.') || !is_wanted) {
       ++discovery_.passed_over;
     } else {
       take(name, frame_in_name(name));
@@ -182,7 +186,7 @@ class Search {
       } else if (is_last && sequence_) {
         if (const auto frame = sequence_->match(entry.name)) take(name, frame);
       } else if (is_last && matches) {
-        take_if_image(name);
+        take_if_image(name, part);
       }
     }
   }

@@ -53,6 +53,7 @@ std::uint64_t WorkItem::source_hash() const {
 std::uint64_t WorkItem::own_hash() const { return hash_numbers({stamp.strict_version, image_key()}); }
 
 WorkList::WorkList(const Config& config, const ResumeOptions& options) : options_(options) {
+  if (config.idle_stage) throw UsageError(*config.idle_stage);
   std::vector<std::string> excluded;
   if (!config.golden.empty()) excluded.push_back(config.golden);
   for (const Output& output : config.outputs) {

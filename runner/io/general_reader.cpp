@@ -63,7 +63,8 @@ void check_other_pictures(OIIO::ImageInput& input, std::string_view format, Warn
       if ((input.spec().get_int_attribute("tiff:subfiletype") & 1) == 0) {
         const char* kind = format == "tiff" ? "pages" : format == "openexr" ? "parts" : "pictures";
         throw IoError(
-            fmt::format("holds several {}, which is not supported; split it into one file each", kind));
+            fmt::format("holds several {}, which is not supported; split it into one file each{}", kind,
+                        format == "tiff" ? ", or take it as a volume with input.volume or --volume" : ""));
       }
       has_reduced = true;
     }

@@ -60,7 +60,10 @@ struct WriteOptions {
   // What the stages before this output did to the picture; see Stage.
   bool geometry_changed = false;
   bool color_space_changed = false;
-  bool fast_lanes = true;  // Off, OpenImageIO writes the file.
+  bool fast_lanes = true;     // Off, OpenImageIO writes the file.
+  bool only_trimmed = false;  // The geometry changed by `border: valid` alone.
+  std::string side;           // The name of a side output.
+  std::string replaced_file;  // The input, when this output takes its place.
 };
 
 // The pixel type and alpha in which this format stores `image`: options.type, or else the nearest to the

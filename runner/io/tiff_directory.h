@@ -39,6 +39,7 @@ enum class TiffTag : std::uint16_t {
   predictor = 317,
   white_point = 318,
   primaries = 319,
+  palette = 320,
   tile_width = 322,
   tile_offsets = 324,
   tile_byte_counts = 325,
@@ -70,6 +71,7 @@ enum class TiffTag : std::uint16_t {
 enum class TiffType : std::uint16_t {
   none = 0,
   uint8 = 1,
+  text = 2,
   uint16 = 3,
   uint32 = 4,
   rational = 5,

@@ -7,6 +7,7 @@
 #include "runner/io/exif.h"
 #include "runner/io/general_route.h"
 #include "runner/io/raw_rows.h"
+#include "runner/io/tiff_pages.h"
 
 namespace pipeline {
 namespace {
@@ -19,28 +20,6 @@ constexpr std::array kCarriedTags = {
     TiffTag::geo_text,       TiffTag::gdal_metadata, TiffTag::gdal_no_data};
 
 constexpr std::uint64_t kOldDeflate = 32946;
-
-// The strips or tiles.
-struct Pieces {
-  std::vector<std::uint64_t> offsets;
-  std::vector<std::uint64_t> sizes;
-};
-
-// libtiff takes a page that was cut off for the end of the file, and some of its codecs fill in what is
-// missing.
-Pieces checked_pieces(const InputFile& file, const TiffDirectory& directory) {
-  if (directory.next() != 0 && !directory.at(directory.next())) throw_cut_off();
-  for (const auto& entry : directory.entries()) {
-    if (entry.values_position + entry.values_bytes > file.size()) throw_cut_off();
-  }
-  const bool is_tiled = directory.find(TiffTag::tile_offsets) != nullptr;
-  Pieces pieces = {directory.numbers(is_tiled ? TiffTag::tile_offsets : TiffTag::strip_offsets),
-                   directory.numbers(is_tiled ? TiffTag::tile_byte_counts : TiffTag::strip_byte_counts)};
-  for (std::size_t i = 0; i < std::min(pieces.offsets.size(), pieces.sizes.size()); ++i) {
-    if (pieces.offsets[i] > file.size() || pieces.sizes[i] > file.size() - pieces.offsets[i]) throw_cut_off();
-  }
-  return pieces;
-}
 
 class TiffDecoder final : public Decoder {
  public:
@@ -125,7 +104,7 @@ class TiffDecoder final : public Decoder {
 
   const InputFile& file_;
   ByteOrder order_;
-  Pieces strips_;
+  TiffPieces strips_;
   std::unique_ptr<Decoder> general_;
   std::uint64_t strip_rows_ = 1;
   std::uint64_t predictor_ = 1;
@@ -135,11 +114,31 @@ class TiffDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_tiff(const InputFile& file, const ReadOptions& options) {
+// libtiff takes a page that was cut off for the end of the file, and some of its codecs fill in what is
+// missing.
+TiffPieces checked_pieces(const InputFile& file, const TiffDirectory& directory) {
+  if (directory.next() != 0 && !directory.at(directory.next())) throw_cut_off();
+  for (const auto& entry : directory.entries()) {
+    if (entry.values_position + entry.values_bytes > file.size()) throw_cut_off();
+  }
+  const bool is_tiled = directory.find(TiffTag::tile_offsets) != nullptr;
+  TiffPieces pieces = {directory.numbers(is_tiled ? TiffTag::tile_offsets : TiffTag::strip_offsets),
+                       directory.numbers(is_tiled ? TiffTag::tile_byte_counts : TiffTag::strip_byte_counts)};
+  for (std::size_t i = 0; i < std::min(pieces.offsets.size(), pieces.sizes.size()); ++i) {
+    if (pieces.offsets[i] > file.size() || pieces.sizes[i] > file.size() - pieces.offsets[i]) throw_cut_off();
+  }
+  return pieces;
+}
+
+TiffDirectory first_directory(const InputFile& file) {
   const auto directory = TiffDirectory::first(
       [&file](std::uint64_t offset, std::size_t bytes) { return file.read_some(offset, bytes); });
   if (!directory) throw_cut_off();
-  return std::make_unique<TiffDecoder>(file, *directory, options);
+  return *directory;
+}
+
+std::unique_ptr<Decoder> open_tiff(const InputFile& file, const ReadOptions& options) {
+  return std::make_unique<TiffDecoder>(file, first_directory(file), options);
 }
 
 }  // namespace pipeline

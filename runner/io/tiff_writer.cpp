@@ -4,6 +4,7 @@
 #include "runner/codec/zlib_stream.h"
 #include "runner/io/exif.h"
 #include "runner/io/general_route.h"
+#include "runner/io/tiff_pages.h"
 
 namespace pipeline {
 namespace {
@@ -18,17 +19,17 @@ struct Strips {
   std::vector<std::uint64_t> sizes;
 };
 
-Strips write_strips(OutputFile& file, const Outgoing& outgoing) {
-  const ImageFormat& format = outgoing.picture.format;
+Strips write_strips(OutputFile& file, const ImageFormat& format, const std::uint8_t* samples,
+                    Compression compression, HostPool& pool) {
   const std::size_t row_bytes = format.row_bytes();
   Strips strips = {.rows = std::clamp<std::size_t>(kStripBytes / row_bytes, 1, format.shape.height),
-                   .is_deflated = outgoing.options.compression != Compression::none};
+                   .is_deflated = compression != Compression::none};
   strips.holds_differences = strips.is_deflated && is_integer(format.type);
   const std::size_t strip_bytes = strips.rows * row_bytes;
-  const HostBuffer differences = outgoing.pool.allocate(strips.holds_differences ? strip_bytes : 0);
+  const HostBuffer differences = pool.allocate(strips.holds_differences ? strip_bytes : 0);
 
   for (std::size_t start = 0; start < format.bytes(); start += strip_bytes) {
-    ByteView data = {data_of(outgoing.picture.bytes) + start, std::min(strip_bytes, format.bytes() - start)};
+    ByteView data = {samples + start, std::min(strip_bytes, format.bytes() - start)};
     if (strips.holds_differences) {
       for (std::size_t at = 0; at < data.size(); at += row_bytes) {
         copy_differences(&data[at], row_bytes, size_of(format.type), format.shape.channels,
@@ -38,7 +39,7 @@ Strips write_strips(OutputFile& file, const Outgoing& outgoing) {
     }
     strips.offsets.push_back(file.size());
     if (strips.is_deflated) {
-      file.append(view_of(compress(data, outgoing.options.compression, outgoing.pool)));
+      file.append(view_of(compress(data, compression, pool)));
     } else {
       file.append(data);
     }
@@ -100,20 +101,48 @@ void add_metadata_fields(const Outgoing& outgoing, TiffFields& fields) {
 
 }  // namespace
 
-void write_tiff(OutputFile& file, const Outgoing& outgoing) {
+void write_tiff_pages(OutputFile& file, const TiffPages& pages, Compression compression, HostPool& pool) {
   // Room for either header, since which it needs shows only once the strips are written.
   file.append(tiff_header(true, 0));
-  const Strips strips = write_strips(file, outgoing);
+  ImageFormat page = pages.format;
+  page.shape.depth = 1;
+  std::vector<Strips> strips;
+  for (std::size_t start = 0; start < pages.samples.size(); start += page.bytes())
+    strips.push_back(write_strips(file, page, &pages.samples[start], compression, pool));
+
   for (const bool is_big : {false, true}) {
-    TiffFields fields = layout_fields(outgoing.picture.format, strips, is_big);
-    add_metadata_fields(outgoing, fields);
+    const int link_bytes = is_big ? 8 : 4;
     Bytes tail;
-    const std::uint64_t directory = append_directory(tail, file.size(), is_big, std::move(fields));
+    std::uint64_t first = 0;
+    for (const Strips& each : strips) {
+      TiffFields fields = layout_fields(page, each, is_big);
+      std::erase_if(fields, [&](const TiffField& field) {
+        return std::ranges::count(pages.fields, field.tag, &TiffField::tag) > 0;
+      });
+      fields.insert(fields.end(), pages.fields.begin(), pages.fields.end());
+      if (first == 0 && !pages.description.empty())
+        fields.push_back(
+            {TiffTag::description, TiffType::text, {pages.description.begin(), pages.description.end()}});
+      const std::size_t end_of_last = tail.size();
+      const std::uint64_t directory = append_directory(tail, file.size(), is_big, std::move(fields));
+      if (first == 0) {
+        first = directory;
+      } else {
+        store_number(&tail[end_of_last - link_bytes], link_bytes, ByteOrder::little, directory);
+      }
+    }
     if (!is_big && file.size() + tail.size() > UINT32_MAX) continue;
     file.append(tail);
-    file.write_at(0, tiff_header(is_big, directory));
+    file.write_at(0, tiff_header(is_big, first));
     return;
   }
+}
+
+void write_tiff(OutputFile& file, const Outgoing& outgoing) {
+  const ImageFormat& format = outgoing.picture.format;
+  TiffPages pages{format, {data_of(outgoing.picture.bytes), format.bytes()}};
+  add_metadata_fields(outgoing, pages.fields);
+  write_tiff_pages(file, pages, outgoing.options.compression, outgoing.pool);
 }
 
 }  // namespace pipeline

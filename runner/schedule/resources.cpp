@@ -70,9 +70,11 @@ int default_threads(const CgroupLimits& limits) {
   return static_cast<int>(std::clamp(std::ceil(limits.cores.value_or(cores)), 1.0, cores));
 }
 
-std::size_t default_memory_budget(const CgroupLimits& limits) {
+std::size_t usable_memory(const CgroupLimits& limits) {
   const std::size_t available = available_memory();
-  return std::min(available, limits.memory_bytes.value_or(available)) / 2;
+  return std::min(available, limits.memory_bytes.value_or(available));
 }
+
+std::size_t default_memory_budget(const CgroupLimits& limits) { return usable_memory(limits) / 2; }
 
 }  // namespace pipeline

@@ -17,7 +17,9 @@ CgroupLimits read_cgroup_limits(const std::string& membership_file = "/proc/self
 
 // One for each core that the affinity mask and the control group allow.
 int default_threads(const CgroupLimits& limits);
-// Half of what the machine has available, or of the control group's limit if that is less.
+// What the machine has available, or the control group's limit if that is less.
+std::size_t usable_memory(const CgroupLimits& limits);
+// Half of that.
 std::size_t default_memory_budget(const CgroupLimits& limits);
 
 }  // namespace pipeline

@@ -113,6 +113,12 @@ class FlowGraph {
   void write(Flight& flight) {
     flight.job.input = {};
     flight.job.frames.clear();
+    bool has_more = false;
+    attempt(flight.job, [&] { has_more = flight.task->collect(flight.job); });
+    if (has_more) {
+      filter_.try_put(&flight);
+      return;
+    }
     attempt(flight.job, [&] { flight.task->write(flight.job); });
     end(flight);
   }

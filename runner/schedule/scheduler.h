@@ -18,6 +18,9 @@ class Task {
   virtual std::size_t open(Job& job) = 0;
   // Sets job.input.
   virtual void read(Job& job) = 0;
+  // Looks at job.outputs. True sends the job through read() and the backend again, for the file's next
+  // volume.
+  virtual bool collect(Job& /*job*/) { return false; }
   // Takes job.outputs.
   virtual void write(Job& job) = 0;
   // The file is done, or job.failure says why not. Not called for a file that the run's end cut short.

@@ -77,7 +77,9 @@ std::string_view file_name_of(std::string_view path) { return path.substr(path.r
 
 std::string_view extension_of(std::string_view path) {
   const std::string_view name = file_name_of(path);
-  const std::size_t dot = name.rfind('.');
+  constexpr std::string_view kDouble = ".nii.gz";
+  const std::size_t start = name.size() - std::min(name.size(), kDouble.size());
+  const std::size_t dot = start > 0 && to_lower(name.substr(start)) == kDouble ? start : name.rfind('.');
   return dot == std::string_view::npos || dot == 0 ? "" : name.substr(dot + 1);
 }
 

@@ -38,7 +38,7 @@ void write_file(const std::string& path, std::string_view bytes);
 std::string join_path(std::string_view folder, std::string_view name);
 std::string_view folder_of(std::string_view path);  // Empty for a bare name.
 std::string_view file_name_of(std::string_view path);
-std::string_view extension_of(std::string_view path);  // Without the dot.
+std::string_view extension_of(std::string_view path);  // Without the dot: "png", "nii.gz".
 std::string_view without_extension(std::string_view path);
 
 // Absolute, with links resolved as far as the path exists, and no slash at the end.

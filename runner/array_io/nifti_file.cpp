@@ -1,5 +1,5 @@
 #include "runner/array_io/array_files.h"
-#include "runner/array_io/gzip_input.h"
+#include "runner/array_io/input_stream.h"
 #include "runner/codec/row_edits.h"
 #include "runner/support/text.h"
 
@@ -8,7 +8,7 @@ namespace {
 
 class NiftiReader final : public ArrayReader {
  public:
-  NiftiReader(const std::filesystem::path& path, const ArrayReadOptions& options) : input_(path) {
+  NiftiReader(const std::filesystem::path& path, const ArrayReadOptions& options) : file_(path), input_(file_, 0, file_.size(), text_of(file_.read_some(0, 2)) == "\x1f\x8b") {
     Bytes fixed(4);
     input_.read(fixed);
     fixed.resize(NiftiHeader::fixed_bytes(fixed));
@@ -34,7 +34,8 @@ class NiftiReader final : public ArrayReader {
   }
 
  private:
-  GzipInput input_;
+  InputFile file_;
+  InputStream input_;
   ByteOrder order_ = ByteOrder::little;
 };
 

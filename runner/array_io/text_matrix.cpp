@@ -135,7 +135,7 @@ class Parser {
     const Cells words = cells(line);
     const auto numbers = static_cast<std::size_t>(std::ranges::count_if(words, is_number));
     const bool has_row_length = words.size() == cells(first_row).size();
-    if (has_row_length && 2 * numbers >= words.size()) reject_word(line, words);
+    if ((has_row_length && 2 * numbers >= words.size()) || 3 * numbers > 2 * words.size()) reject_word(line, words);
     if (2 * numbers > words.size())
       warnings.push_back(fmt::format("line {} is taken as a title: {}", line.number, shown(line.text)));
   }

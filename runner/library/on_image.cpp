@@ -92,7 +92,7 @@ class Call {
     ImageFormat planned = format_;
     if (is_array()) planned.type = PixelType::float32;
     const Output& output = config.outputs.back();
-    const bool is_final = output.after_stages == config.stages.size();
+    const bool is_final = output.after_stages == config.stages.size() && output.side.empty();
     rounding_ = is_final ? output.rounding : Rounding::nearest;
     type_ = is_final ? output.options.type.value_or(format_.type) : format_.type;
     if (options.type) type_ = pixel_type(*options.type);

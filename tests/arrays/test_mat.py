@@ -68,9 +68,9 @@ def test_in_place_keeps_the_other_variables(pipeline, tmp_path):
     }
     sparse = scipy.sparse.eye(3, format="csc")
     scipy.io.savemat(tmp_path / "a.mat", {"scan": VOLUME, "sparse": sparse, **others})
-    before = scipy.io.loadmat(tmp_path / "a.mat", simplify_cells=True)
+    before = scipy.io.loadmat(tmp_path / "a.mat", simplify_cells=True, spmatrix=False)
     pipeline("run", pipeline.config([{"exposure": 1}], input="a.mat", output="a.mat"), "--in-place")
-    after = scipy.io.loadmat(tmp_path / "a.mat", simplify_cells=True)
+    after = scipy.io.loadmat(tmp_path / "a.mat", simplify_cells=True, spmatrix=False)
     assert_same(after["scan"], 2 * VOLUME)
     assert_same(after["sparse"].toarray(), sparse.toarray())
     assert [repr(after[name]) for name in others] == [repr(before[name]) for name in others]

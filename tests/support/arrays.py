@@ -45,7 +45,7 @@ def load_array(path: Path) -> NDArray[Any]:
         return np.asarray(tifffile.imread(path))
     if path.suffix in DELIMITERS:
         return np.loadtxt(path, delimiter=DELIMITERS[path.suffix], ndmin=2)
-    return np.array(nibabel.load(path).dataobj)
+    return np.asarray(nibabel.load(path).dataobj).copy()
 
 
 def run_on(

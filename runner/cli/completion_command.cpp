@@ -14,7 +14,8 @@ constexpr std::string_view kDevices = "auto cpu cuda";
 // What is typed is only ever compared or passed as a word, never evaluated. Readline lists and quotes the
 // files.
 constexpr std::string_view kBash = R"sh(_pipeline() {{
-  local word=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD - 1]}} flags= paths= values= choices=
+  local word=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD - 1]}}
+  local flags='' paths='' values='' choices=''
   [[ $before != = ]] || before=${{COMP_WORDS[COMP_CWORD - 2]}}
   [[ $word != = ]] || word=
   COMPREPLY=()
@@ -102,8 +103,11 @@ std::string zsh_case(const CommandHelp& command) {
     std::string action = flag.takes_path() ? "_files" : " ";
     if (flag.value == "DEVICE") action = fmt::format("({})", kDevices);
     const std::string value = flag.value.empty() ? "" : fmt::format(":{}:{}", flag.value, action);
-    for (const std::string& spelling : spellings(flag))
-      text += fmt::format(" \\\n    '*{}[{}]{}'", spelling, zsh_text(flag.help), value);
+    for (const std::string& spelling : spellings(flag)) {
+      const bool takes_equals = !value.empty() && spelling.starts_with("--");
+      text += fmt::format(" \\\n    '*{}{}[{}]{}'", spelling, takes_equals ? "=" : "", zsh_text(flag.help),
+                          value);
+    }
   }
   const std::string choices = operand_choices(command);
   return text + fmt::format(" \\\n    '*: :{}' ;;\n", choices.empty() ? "_files" : "(" + choices + ")");

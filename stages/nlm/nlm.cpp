@@ -101,8 +101,8 @@ class Nlm final : public WindowStage {
     const int patch = patch_.value_or(shape.is_volume() || lowering.colours() >= 3 ? 3 : 5);
     const WeightedPatches kernel{
         PatchSearch(shape, patch, search_.value_or(shape.is_volume() ? 11 : 21), border_),
-        static_cast<float>(strength_), model_ == NoiseModel::rician, lowering.format().alpha_channel(),
-        static_cast<float>(noise_.value_or(0))};
+        static_cast<float>(strength_ * (shape.is_volume() ? 1.3 : 1)), model_ == NoiseModel::rician,
+        lowering.format().alpha_channel(), static_cast<float>(noise_.value_or(0))};
     lowering.weighted_by_alpha([&] {
       std::vector<Lowering::Held> measured;
       if (!noise_) measured.push_back(measure_noise(lowering, model_));
@@ -130,7 +130,8 @@ void add_nlm_stage(Registry& registry) {
                      "are denoised together, four at a time. "
                      "`border: shrink` cuts the search window; patches are then clamped. On CUDA, patches "
                      "above 11 take a much slower kernel.\n\n"
-                     "In a volume, patches and windows are cubes, and a patch of 3 on one channel is much "
+                     "In a volume, patches and windows are cubes, `h` is 1.3 times as large, and a patch of "
+                     "3 on one channel is much "
                      "the fastest. `model: rician` "
                      "averages the squares and gives `sqrt(max(mean - 2 noise^2, 0))`.\n\n"
                      "`noise: auto` takes the median response of a 3x3 Laplacian difference, which assumes "

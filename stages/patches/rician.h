@@ -60,9 +60,10 @@ PIPELINE_HD RicianFit<V> fit_rician(int samples, const Sample& sample, float noi
     return noise < 0 ? 0.5F * (variance + gap * (2.0F - gap)) : given;
   };
 
-  // The unknown is the gap 1 - A, which a float resolves best where the signal is strong.
+  // The unknown is the gap 1 - A, which a float resolves best where the signal is strong. It is then about
+  // half the noise's variance.
   V low{};
-  V width = one;
+  V width = lesser(64.0F * (noise < 0 ? variance : given), one);
   PIPELINE_NO_UNROLL
   for (int step = 0; step < kHalvings; ++step) {
     width *= 0.5F;

@@ -25,7 +25,9 @@ def plain_phase(noisy, basic, step, reach, size):
     forward = bior if basic is None else dct(np.eye(8), norm="ortho", axis=0)
     backward = np.linalg.inv(forward)
     window = np.outer(np.kaiser(8, 2), np.kaiser(8, 2))
-    blocks, guides = (np.lib.stride_tricks.sliding_window_view(each, (8, 8), (1, 2)) for each in (noisy, guide))
+    blocks, guides = (
+        np.lib.stride_tricks.sliding_window_view(each, (8, 8), (1, 2)) for each in (noisy, guide)
+    )
     ys, xs = np.indices(blocks.shape[1:3])
     sums, totals = np.zeros_like(noisy), np.zeros_like(noisy)
     for y, x in zip(ys[::step, ::step].flat, xs[::step, ::step].flat, strict=True):
@@ -35,7 +37,8 @@ def plain_phase(noisy, basic, step, reach, size):
         group = [axis[near][np.argsort(distances)[:count]] for axis in (ys, xs)]
         haar = wavelet_matrix(count, [1, 1])
         spectrum, guiding = (
-            np.einsum("mn,cnij->cmij", haar, forward @ each[:, *group] @ forward.T) for each in (blocks, guides)
+            np.einsum("mn,cnij->cmij", haar, forward @ each[:, *group] @ forward.T)
+            for each in (blocks, guides)
         )
         gain = abs(spectrum) >= 2.7 if basic is None else guiding**2 / (guiding**2 + 1)
         estimates = backward @ np.einsum("mn,cmij->cnij", haar, spectrum * gain) @ backward.T
@@ -132,7 +135,12 @@ def test_images_smaller_than_a_block_are_denoised(pipeline):
 
 def test_depth_and_scale_do_not_change_the_result(pipeline):
     picture = np.clip(np.rint(with_noise(lake()[:60, :80], 0.05) * 255), 0, 255).astype(np.uint8)
-    inputs = [picture, picture.astype(np.uint16) * 257, picture * np.float32(1e6 / 255), picture * np.float32(1e-6 / 255)]
+    inputs = [
+        picture,
+        picture.astype(np.uint16) * 257,
+        picture * np.float32(1e6 / 255),
+        picture * np.float32(1e-6 / 255),
+    ]
     eight, *others = filter_all(pipeline, ["bm3d"], inputs, type="float")
     for other, scale in zip(others, [1, 1e6, 1e-6], strict=True):
         assert psnr(other / scale, eight, 1) > 55

@@ -60,7 +60,9 @@ def searched(pipeline, array, **values):
 
 
 @pytest.mark.parametrize("border", BORDERS)
-@pytest.mark.parametrize(("shape", "patch", "keep"), [((8, 11, 19), 3, 70), ((9, 10, 11), 5, 9), ((12, 35), 3, 12)])
+@pytest.mark.parametrize(
+    ("shape", "patch", "keep"), [((8, 11, 19), 3, 70), ((9, 10, 11), 5, 9), ((12, 35), 3, 12)]
+)
 def test_patch_search_agrees_with_its_definition(pipeline, border, shape, patch, keep):
     # Whole numbers: their sums are exact, and the many ties show the order.
     array = np.rint(random_floats(*shape) * 9)
@@ -106,7 +108,8 @@ def test_nlm_agrees_with_its_definition(pipeline, border, shape, patch, model):
     array = ramp(*shape)
     distances, values = plain_search(array, patch, 5, border)
     samples = patch ** len(shape)
-    weights = np.exp(-np.maximum(distances / samples - 200, 0) / (13 / samples**0.25) ** 2)
+    h = 1.3 * 10 / samples**0.25 * (1.3 if len(shape) == 3 else 1)
+    weights = np.exp(-np.maximum(distances / samples - 200, 0) / h**2)
     power = 2 if model == "rician" else 1
     mean = np.nansum(weights * values**power, -1) / np.nansum(weights, -1)
     stage = {"nlm": {"noise": 10, "patch": patch, "search": 5, "model": model, "border": border}}
@@ -118,7 +121,9 @@ def test_nlm_agrees_with_its_definition(pipeline, border, shape, patch, model):
 def test_a_weak_signal_loses_its_bias(pipeline, stage):
     volume = rician(np.full((20, 24, 28), 20.0), 10)
     assert volume.mean() > 22.5
-    result = filtered_array(pipeline, [{name: {"noise": 10, **values} for name, values in stage.items()}], volume)
+    result = filtered_array(
+        pipeline, [{name: {"noise": 10, **values} for name, values in stage.items()}], volume
+    )
     assert abs(result.mean() - 20) < 1
 
 
@@ -130,7 +135,9 @@ def test_auto_measures_rician_noise_at_any_signal(pipeline, level, is_masked):
     np.testing.assert_allclose(np.load(pipeline.folder / "map.npy"), 10, rtol=0.12)
 
 
-@pytest.mark.parametrize(("name", "values", "least"), [("nlm", {"model": "rician"}, 29.7), ("nlml", {}, 28.0)])
+@pytest.mark.parametrize(
+    ("name", "values", "least"), [("nlm", {"model": "rician"}, 29.7), ("nlml", {}, 28.0)]
+)
 def test_quality_on_a_head(pipeline, data, name, values, least):
     head = nibabel.load(data / "mri/someones_anatomy.nii.gz").get_fdata()
     clean = (head - head.min()) / np.ptp(head) * 255
@@ -139,6 +146,8 @@ def test_quality_on_a_head(pipeline, data, name, values, least):
         noise: psnr(filtered_array(pipeline, [{name: {"noise": noise, **values}}], noisy), clean)
         for noise in [15, "auto", *["local"] * (name == "nlml")]
     }
-    print(f"{name}: noisy {psnr(noisy, clean):.2f} dB;", *(f"{key}: {each:.2f}" for key, each in scores.items()))
+    print(
+        f"{name}: noisy {psnr(noisy, clean):.2f} dB;", *(f"{key}: {each:.2f}" for key, each in scores.items())
+    )
     assert scores[15] >= least
     assert scores["auto"] >= least - 0.2

@@ -1,7 +1,9 @@
 """Each config in configs/ against a reference that shares no code with it."""
 
+import runpy
 import shutil
 
+import nibabel
 import numpy as np
 import pytest
 from PIL import Image
@@ -9,7 +11,7 @@ from scipy import ndimage
 from skimage import metrics
 
 from support.program import ROOT, load
-from support.stages import windows
+from support.stages import psnr, windows
 
 LAKE = load(ROOT / "examples/lake.png") / 255
 
@@ -115,3 +117,34 @@ def test_proxies(run):
             [Image.fromarray(padded[..., c]).resize(size, Image.Resampling.LANCZOS) for c in range(3)]
         )[4:-4, 4:-4]
         assert_rounded(out / name / "lake.png", picture)
+
+
+def test_denoise_best(run):
+    scores = [
+        psnr(load(run(*arguments) / folder / "lake.0001.png"), 255 * LAKE)
+        for folder, *arguments in [
+            ("denoised", "denoise"),
+            ("denoised-best", "denoise-best", "--set", "profile=fast"),
+            ("denoised-best", "denoise-best"),
+        ]
+    ]
+    assert scores[0] + 1 < scores[1] < scores[2]
+
+
+@pytest.mark.parametrize("name", ["mri-nlm", "mri-nlml"])
+def test_mri(run, name):
+    clean = runpy.run_path(ROOT / "examples/generate.py")["head"]()
+    noisy = nibabel.load(ROOT / "examples/mri/phantom.nii.gz")
+    out = run(name) / name
+    result = nibabel.load(out / "phantom.nii.gz")
+    np.testing.assert_array_equal(result.affine, noisy.affine)
+    assert psnr(result.get_fdata(), clean) > psnr(noisy.get_fdata(), clean) + 4
+    if name == "mri-nlml":
+        np.testing.assert_allclose(nibabel.load(out / "noise/phantom.nii.gz").get_fdata(), 40, rtol=0.15)
+
+
+def test_mean_matrix(run):
+    matrix = np.loadtxt(ROOT / "examples/matrix.txt", int)
+    assert matrix.shape == (16, 16)
+    sums = np.lib.stride_tricks.sliding_window_view(matrix, (3, 3)).sum((2, 3))
+    np.testing.assert_array_equal(np.loadtxt(run("mean-matrix") / "mean-matrix.txt", int), np.trunc(sums / 9))

@@ -51,7 +51,11 @@ def test_cut_windows(pipeline, border):
         ("box", {"size": 3}, weighted(1)),
         ("gaussian", {"sigma": 1, "radius": 1}, weighted(bell)),
         ("convolve", {"kernel": uneven.tolist()}, weighted(np.flip(uneven)) * uneven.sum()),
-        ("median", {"size": 3}, np.take_along_axis(in_order, counts.sum((3, 4, 5))[..., None] // 2, 3)[..., 0]),
+        (
+            "median",
+            {"size": 3},
+            np.take_along_axis(in_order, counts.sum((3, 4, 5))[..., None] // 2, 3)[..., 0],
+        ),
         ("erode", {"size": 3}, in_order[..., 0]),
     ]:
         assert_close(filtered_array(pipeline, [{name: {**values, "border": border}}], VOLUME), expected, 2e-4)

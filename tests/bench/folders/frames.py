@@ -33,14 +33,19 @@ def write_options(extension: str) -> list[int]:
     return [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if extension == "jpg" else []
 
 
+def wall_of(photographs: Path) -> NDArray[np.uint8]:
+    """Three by three, as BGR."""
+    pictures = [np.asarray(cv2.imread(str(path)), np.uint8) for path in sorted(photographs.glob("*.png"))[:9]]
+    if len(pictures) < 9 or any(picture.shape != (512, 768, 3) for picture in pictures):
+        raise SystemExit(f"{photographs} must hold nine 768x512 PNG photographs")
+    return np.vstack([np.hstack(pictures[row : row + 3]) for row in (0, 3, 6)])
+
+
 class Frames:
     """Crops of a 3x3 wall of photographs. Past the distinct ones, a folder repeats them as hard links."""
 
     def __init__(self, photographs: Path, scratch: Path, distinct: int, oiio_copy: Path) -> None:
-        pictures = [cv2.imread(str(path)) for path in sorted(photographs.glob("*.png"))[:9]]
-        if len(pictures) < 9 or any(picture.shape != (512, 768, 3) for picture in pictures):
-            raise SystemExit(f"{photographs} must hold nine 768x512 PNG photographs")
-        self.wall = np.vstack([np.hstack(pictures[row : row + 3]) for row in (0, 3, 6)])
+        self.wall = wall_of(photographs)
         self.scratch = scratch
         self.oiio_copy = oiio_copy
         self.most_distinct = distinct

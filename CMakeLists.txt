@@ -3,6 +3,7 @@ project(pipeline VERSION 0.1.0 LANGUAGES CXX)
 
 option(PIPELINE_CUDA "Build the CUDA path when nvcc is found" ON)
 option(PIPELINE_WERROR "Treat warnings as errors" OFF)
+set(PIPELINE_MEX OFF CACHE STRING "Build the MEX file: matlab, octave, or ON for whichever is found")
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 
 include(cmake/Toolchain.cmake)
@@ -10,6 +11,9 @@ include(cmake/Toolchain.cmake)
 add_subdirectory(stages)
 add_subdirectory(cuda)
 add_subdirectory(runner)
+if(PIPELINE_MEX)
+  add_subdirectory(mex)
+endif()
 
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

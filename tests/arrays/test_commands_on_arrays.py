@@ -45,7 +45,9 @@ def test_resume_and_in_place(pipeline, tmp_path):
 
 def test_plan_shows_the_files_own_types(pipeline, tmp_path):
     save_array(tmp_path / "in/a.nii.gz", numbers((3, 4, 5, 2)))
-    text = pipeline("plan", pipeline.config([{"save": {"path": "first.npy", "type": "double"}}, *DOUBLE])).stdout
+    text = pipeline(
+        "plan", pipeline.config([{"save": {"path": "first.npy", "type": "double"}}, *DOUBLE])
+    ).stdout
     for part in ["a.nii.gz (3x4x5x2, int16)", "first.npy (3x4x5x2, double)", "out/a.nii.gz (3x4x5x2, int16)"]:
         assert part in text
     assert not (tmp_path / "out").exists()
@@ -56,24 +58,41 @@ def test_a_type_that_the_format_lacks_is_a_config_error(pipeline):
 
 
 def test_temporal_stages_are_refused(pipeline, tmp_path):
-    assert "neighbouring frames" in refusal(pipeline, save_array(tmp_path / "a.nii", numbers((3, 4, 5, 6))), "temporal_mean")
+    assert "neighbouring frames" in refusal(
+        pipeline, save_array(tmp_path / "a.nii", numbers((3, 4, 5, 6))), "temporal_mean"
+    )
 
 
 def test_a_videos_frames_as_arrays(pipeline, tmp_path):
-    config = pipeline.config([{"save": "{frame}.npy"}], input=str(ROOT / "examples/lake.mp4"), output="{frame}.png")
+    config = pipeline.config(
+        [{"save": "{frame}.npy"}], input=str(ROOT / "examples/lake.mp4"), output="{frame}.png"
+    )
     pipeline("run", config, "--frames", 2)
     assert_same(np.load(tmp_path / "2.npy"), load(tmp_path / "2.png"))
     pipeline("check", config, "--frames", 2, "--against", "cpu")
 
 
 def test_goldens(pipeline, tmp_path):
-    inputs = {"a.nii.gz": numbers((3, 4, 5, 2)), "b.mat": VOLUME, "c.csv": numbers((4, 5), "float64"), "d.tif": VOLUME}
+    inputs = {
+        "a.nii.gz": numbers((3, 4, 5, 2)),
+        "b.mat": VOLUME,
+        "c.csv": numbers((4, 5), "float64"),
+        "d.tif": VOLUME,
+    }
     for name, array in inputs.items():
         save_array(tmp_path / "in" / name, array)
-    config = pipeline.config(DOUBLE, input={"path": ["in", "in/c.csv"], "volume": True}, check={"golden": "golden"})
+    config = pipeline.config(
+        DOUBLE, input={"path": ["in", "in/c.csv"], "volume": True}, check={"golden": "golden"}
+    )
     pipeline("check", config, status=1)
     pipeline("check", config, "--update", "--html", "added.html")
-    assert list(contents(tmp_path / "golden")) == ["a.nii.gz", "b.mat.npy", "c.csv.npy", "d.tif.npy", "goldens.json"]
+    assert list(contents(tmp_path / "golden")) == [
+        "a.nii.gz",
+        "b.mat.npy",
+        "c.csv.npy",
+        "d.tif.npy",
+        "goldens.json",
+    ]
     assert_same(load_array(tmp_path / "golden/a.nii.gz"), 2 * inputs["a.nii.gz"])
     pipeline("check", config)
     pipeline("check", config, "--against", "cpu")
@@ -92,8 +111,7 @@ def test_compare_measures_in_own_units(pipeline, tmp_path):
     actual = expected + np.random.default_rng(1).normal(0, 30, expected.shape)
     save_array(tmp_path / "a.nii", expected)
     save_array(tmp_path / "b.csv", actual)
-    [suite] = json.loads(pipeline("compare", "a.nii", "b.csv", "--json", status=1).stdout)["suites"]
-    [case] = suite["files"]
+    [case] = json.loads(pipeline("compare", "a.nii", "b.csv", "--json", status=1).stdout)["files"]
     span = np.ptp(expected)
     assert case["range"] == pytest.approx(span)
     assert case["max_error"] == pytest.approx(np.abs(expected - actual).max())
@@ -111,6 +129,9 @@ def test_compare_forgives_only_rounding_at_any_scale(pipeline, tmp_path, scale):
 
 def test_compare_sees_size_and_geometry(pipeline, tmp_path):
     save_array(tmp_path / "a.nii", VOLUME)
-    assert "size differs" in pipeline("compare", "a.nii", save_array(tmp_path / "b.npy", VOLUME.T), status=1).stdout
+    assert (
+        "size differs"
+        in pipeline("compare", "a.nii", save_array(tmp_path / "b.npy", VOLUME.T), status=1).stdout
+    )
     nibabel.Nifti1Image(VOLUME, np.diag([-2, 3, 4, 1])).to_filename(tmp_path / "flipped.nii")
     assert "position in space differs" in pipeline("compare", "a.nii", "flipped.nii", status=1).stdout

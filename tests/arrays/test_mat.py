@@ -50,9 +50,15 @@ def test_choosing_the_variable(pipeline, tmp_path):
     run_on(pipeline, "one.mat", "b.mat")
     assert scipy.io.whosmat(tmp_path / "b.mat") == [("scan", (3, 4, 5), "int16")]
 
-    scipy.io.savemat(tmp_path / "two.mat", {"scan": VOLUME, "mask": VOLUME + 1, "note": "T1", "z": VOLUME * 1j})
+    scipy.io.savemat(
+        tmp_path / "two.mat", {"scan": VOLUME, "mask": VOLUME + 1, "note": "T1", "z": VOLUME * 1j}
+    )
     assert "(scan, mask, note, z); name one with input.variable" in refusal(pipeline, "two.mat")
-    for variable, cause in {"Scan": "no variable 'Scan'", "note": "not a full numeric", "z": "complex"}.items():
+    for variable, cause in {
+        "Scan": "no variable 'Scan'",
+        "note": "not a full numeric",
+        "z": "complex",
+    }.items():
         assert cause in refusal(pipeline, {"path": "two.mat", "variable": variable})
     # The second run must not find the first one's result up to date.
     for variable, expected in {"scan": VOLUME, "mask": VOLUME + 1}.items():

@@ -16,7 +16,9 @@ DOUBLE = {"exposure": 1}
 
 def oblique(seed):
     random = np.random.default_rng(seed)
-    return nibabel.affines.from_matvec(Rotation.random(rng=random).as_matrix() * [4, 3, -5], random.normal(0, 50, 3))
+    return nibabel.affines.from_matvec(
+        Rotation.random(rng=random).as_matrix() * [4, 3, -5], random.normal(0, 50, 3)
+    )
 
 
 def scan(path, stored, kind=nibabel.Nifti1Image, order="<", scaling=(0.5, -10)):
@@ -42,7 +44,9 @@ def before_voxels(path):
 def test_stages_see_scaled_values_and_the_header_is_kept(pipeline, tmp_path, kind, order, extension):
     stored = numbers((4, 5, 6, 3))
     source = scan(tmp_path / f"a.{extension}", stored, kind, order)
-    np.testing.assert_array_equal(result_of(pipeline, source, f"b.{extension}", DOUBLE), 2 * (0.5 * stored - 10))
+    np.testing.assert_array_equal(
+        result_of(pipeline, source, f"b.{extension}", DOUBLE), 2 * (0.5 * stored - 10)
+    )
     assert before_voxels(tmp_path / f"b.{extension}") == before_voxels(source)
 
 
@@ -67,11 +71,15 @@ def test_real_scans(pipeline, tmp_path, data, name):
 def test_each_time_point_is_filtered_alone(pipeline, tmp_path):
     series = numbers((7, 8, 1, 4, 2), "float32")
     result = result_of(pipeline, save_array(tmp_path / "a.nii", series), "b.nii", {"gaussian": 1})
-    np.testing.assert_allclose(result, ndimage.gaussian_filter(series, (1, 1, 0, 0, 0), mode="nearest"), atol=1e-4)
+    np.testing.assert_allclose(
+        result, ndimage.gaussian_filter(series, (1, 1, 0, 0, 0), mode="nearest"), atol=1e-4
+    )
 
 
 def test_each_time_point_gets_its_own_noise(pipeline, tmp_path):
-    result = result_of(pipeline, save_array(tmp_path / "a.nii", np.zeros((9, 9, 9, 3), "float32")), "b.nii", {"add_noise": 1})
+    result = result_of(
+        pipeline, save_array(tmp_path / "a.nii", np.zeros((9, 9, 9, 3), "float32")), "b.nii", {"add_noise": 1}
+    )
     assert np.abs(np.corrcoef(result.reshape(-1, 3).T) - np.eye(3)).max() < 0.15
 
 
@@ -86,7 +94,10 @@ def test_a_valid_border_leaves_each_voxel_where_it_was(pipeline, tmp_path):
 
 
 def test_a_position_that_no_longer_holds_is_not_kept(pipeline, tmp_path):
-    assert "marked unknown" in run_on(pipeline, scan(tmp_path / "a.nii", numbers((9, 10))), "b.nii", "flip").stderr
+    assert (
+        "marked unknown"
+        in run_on(pipeline, scan(tmp_path / "a.nii", numbers((9, 10))), "b.nii", "flip").stderr
+    )
     header = nibabel.load(tmp_path / "b.nii").header
     assert header["qform_code"] == header["sform_code"] == 0
 

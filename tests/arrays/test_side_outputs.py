@@ -75,7 +75,9 @@ def test_the_two_results_are_told_apart_on_resuming(pipeline, tmp_path):
 
 def test_side_outputs_have_goldens(pipeline, tmp_path):
     save_array(tmp_path / "in/a.nii", VOLUME)
-    config = pipeline.config([search(distances="out/d.nii", values="out/v.mat")], output=None, check={"golden": "g"})
+    config = pipeline.config(
+        [search(distances="out/d.nii", values="out/v.mat")], output=None, check={"golden": "g"}
+    )
     pipeline("check", config, "--update")
     assert list(contents(tmp_path / "g")) == ["d.nii", "goldens.json", "v.mat.npy"]
     pipeline("check", config)
@@ -84,7 +86,9 @@ def test_side_outputs_have_goldens(pipeline, tmp_path):
 
 def test_a_search_without_a_path_is_a_config_error(pipeline, tmp_path):
     save_array(tmp_path / "in/a.npy", VOLUME)
-    assert "give a path to distances or values" in pipeline("run", pipeline.config([search()]), status=2).stderr
+    assert (
+        "give a path to distances or values" in pipeline("run", pipeline.config([search()]), status=2).stderr
+    )
 
 
 def test_a_search_too_large_for_memory_is_refused_with_its_size(pipeline, tmp_path):

@@ -9,15 +9,35 @@ from support.arrays import assert_same, load_array, refusal, result_of, run_on, 
 
 
 def spelled(matrix, separator, mark, ending, newline, title):
-    rows = [separator.join(str(value).replace(".", mark) for value in row) + ending for row in matrix.tolist()]
+    rows = [
+        separator.join(str(value).replace(".", mark) for value in row) + ending for row in matrix.tolist()
+    ]
     return title + newline.join([*rows[:2], "", separator * 2, *rows[2:]]) + newline * (len(separator) % 3)
 
 
 @pytest.mark.parametrize("dtype", ["int32", "float64"])
 def test_every_spelling_gives_the_same_matrix(pipeline, tmp_path, dtype):
     matrix = (np.random.default_rng(0).normal(0, 500, (4, 3)).round(2)).astype(dtype)
-    separators = [(" ", "."), ("   ", ","), ("\t", "."), ("\t", ","), (",", "."), (", ", "."), (";", ","), ("; ", ".")]
-    titles = ["", "\ufeff", "Scan 3 of 12, run B\n\n", "a,b,c\n", "# 4 3\n", "BMI\n", "MATLAB export\n", "sep=;\n"]
+    separators = [
+        (" ", "."),
+        ("   ", ","),
+        ("\t", "."),
+        ("\t", ","),
+        (",", "."),
+        (", ", "."),
+        (";", ","),
+        ("; ", "."),
+    ]
+    titles = [
+        "",
+        "\ufeff",
+        "Scan 3 of 12, run B\n\n",
+        "a,b,c\n",
+        "# 4 3\n",
+        "BMI\n",
+        "MATLAB export\n",
+        "sep=;\n",
+    ]
     styles = list(itertools.product(separators, [False, True], ["\n", "\r\n", "\r"], titles))
     (tmp_path / "in").mkdir()
     for index, ((separator, mark), trails, newline, title) in enumerate(styles):
@@ -74,7 +94,11 @@ def test_mistakes_are_named_with_their_line(pipeline, tmp_path, text, cause):
 
 def test_integers_in_integers_out(pipeline, tmp_path):
     (tmp_path / "a.csv").write_text("Title\n1;-2\n30;4\n")
-    for name, expected in {"b.txt": "2 -4\n60 8\n", "b.csv": "2,-4\n60,8\n", "b.tsv": "2\t-4\n60\t8\n"}.items():
+    for name, expected in {
+        "b.txt": "2 -4\n60 8\n",
+        "b.csv": "2,-4\n60,8\n",
+        "b.tsv": "2\t-4\n60\t8\n",
+    }.items():
         run_on(pipeline, "a.csv", name, {"exposure": 1})
         assert (tmp_path / name).read_text() == expected
 

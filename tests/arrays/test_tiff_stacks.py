@@ -16,12 +16,24 @@ def test_stacks_keep_their_numbers(pipeline, tmp_path, dtype):
     volume = numbers((5, 6, 7), dtype)
     save_array(tmp_path / "a.tif", volume)
     assert_same(result_of(pipeline, STACK, "b.tif"), volume)
-    assert_same(result_of(pipeline, STACK, "c.tif", {"clamp": {"min": 0, "max": 50}}, compression="none"), volume.astype("float32").clip(0, 50).astype(dtype))
+    assert_same(
+        result_of(pipeline, STACK, "c.tif", {"clamp": {"min": 0, "max": 50}}, compression="none"),
+        volume.astype("float32").clip(0, 50).astype(dtype),
+    )
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"tile": (16, 16)}, {"rowsperstrip": 3}, {"byteorder": ">"}, {"bigtiff": True}, {"compression": "zlib", "predictor": True}, {"photometric": "miniswhite"}, {"imagej": True, "metadata": {"axes": "ZYX"}}, {"ome": True, "metadata": {"axes": "ZYX"}}],
+    [
+        {"tile": (16, 16)},
+        {"rowsperstrip": 3},
+        {"byteorder": ">"},
+        {"bigtiff": True},
+        {"compression": "zlib", "predictor": True},
+        {"photometric": "miniswhite"},
+        {"imagej": True, "metadata": {"axes": "ZYX"}},
+        {"ome": True, "metadata": {"axes": "ZYX"}},
+    ],
 )
 def test_layouts(pipeline, tmp_path, options):
     tifffile.imwrite(tmp_path / "a.tif", VOLUME, **options)
@@ -45,7 +57,14 @@ def test_pages_are_slices_in_every_format(pipeline, tmp_path):
 def test_spacing_and_palette_are_kept(pipeline, tmp_path):
     palette = numbers((3, 256), "uint16") * 256
     metadata = {"axes": "ZYX", "spacing": 2.5, "unit": "um"}
-    tifffile.imwrite(tmp_path / "a.tif", VOLUME.astype("uint8"), imagej=True, resolution=(4, 5), metadata=metadata, colormap=palette)
+    tifffile.imwrite(
+        tmp_path / "a.tif",
+        VOLUME.astype("uint8"),
+        imagej=True,
+        resolution=(4, 5),
+        metadata=metadata,
+        colormap=palette,
+    )
     assert_same(result_of(pipeline, STACK, "b.tif", {"exposure": 1}), 2 * VOLUME.astype("uint8"))
     with tifffile.TiffFile(tmp_path / "b.tif") as file:
         assert (file.imagej_metadata["spacing"], file.pages[0].resolution) == (2.5, (4, 5))
@@ -60,7 +79,9 @@ def test_pages_need_the_volume_setting(pipeline, tmp_path):
 
 @pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}])
 def test_a_hyperstack_is_not_taken_for_slices(pipeline, tmp_path, options):
-    tifffile.imwrite(tmp_path / "a.tif", numbers((5, 2, 6, 7), "uint16"), metadata={"axes": "ZCYX"}, **options)
+    tifffile.imwrite(
+        tmp_path / "a.tif", numbers((5, 2, 6, 7), "uint16"), metadata={"axes": "ZCYX"}, **options
+    )
     assert "hyperstack" in refusal(pipeline, STACK)
 
 

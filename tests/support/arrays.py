@@ -53,7 +53,9 @@ def run_on(
 ) -> Result:
     """One input, which is a path or the config's whole section, to one output."""
     section = source if isinstance(source, dict) else str(source)
-    return pipeline("run", pipeline.config(stages, input=section, output={"path": target, **output}), status=status)
+    return pipeline(
+        "run", pipeline.config(stages, input=section, output={"path": target, **output}), status=status
+    )
 
 
 def result_of(pipeline: Program, source: object, target: str, *stages: object, **output: Any) -> NDArray[Any]:  # noqa: ANN401

@@ -1,0 +1,43 @@
+string(TOLOWER "${PIPELINE_MEX}" host)
+if(NOT host STREQUAL "matlab" AND NOT host STREQUAL "octave")
+  find_package(Matlab QUIET)
+  if(Matlab_FOUND)
+    set(host matlab)
+  else()
+    set(host octave)
+  endif()
+endif()
+
+set(sources arguments.cpp matlab_array.cpp pipeline_run.cpp)
+if(host STREQUAL "matlab")
+  find_package(Matlab)
+  if(NOT Matlab_FOUND)
+    message(FATAL_ERROR "MATLAB's mex.h was not found; set Matlab_ROOT_DIR to what matlabroot prints")
+  endif()
+  matlab_add_mex(NAME pipeline_mex MODULE SRC ${sources} OUTPUT_NAME pipeline_run LINK_TO pipeline::pipeline)
+else()
+  find_program(OCTAVE_CONFIG octave-config)
+  if(OCTAVE_CONFIG)
+    execute_process(COMMAND ${OCTAVE_CONFIG} --print OCTINCLUDEDIR
+      OUTPUT_VARIABLE octave_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+  endif()
+  find_path(OCTAVE_INCLUDE_DIR mex.h PATHS ${octave_headers} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  if(NOT OCTAVE_INCLUDE_DIR)
+    message(FATAL_ERROR "Octave's mex.h was not found; install octave-dev, or set OCTAVE_INCLUDE_DIR")
+  endif()
+  # Octave's own process supplies the functions of mex.h.
+  add_library(pipeline_mex MODULE ${sources})
+  target_include_directories(pipeline_mex SYSTEM PRIVATE ${OCTAVE_INCLUDE_DIR})
+  target_link_libraries(pipeline_mex PRIVATE pipeline::pipeline)
+  set_target_properties(pipeline_mex PROPERTIES OUTPUT_NAME pipeline_run PREFIX "" SUFFIX .mex)
+endif()
+message(STATUS "MEX file for: ${host}")
+
+target_include_directories(pipeline_mex PRIVATE "${PROJECT_SOURCE_DIR}")
+set_target_properties(pipeline_mex PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/mex"
+  INSTALL_RPATH "$ORIGIN/../.."
+  INSTALL_RPATH_USE_LINK_PATH ON)
+configure_file(pipeline_run.m "${PROJECT_BINARY_DIR}/mex/pipeline_run.m" COPYONLY)
+install(TARGETS pipeline_mex DESTINATION lib/pipeline/mex)
+install(FILES pipeline_run.m DESTINATION lib/pipeline/mex)

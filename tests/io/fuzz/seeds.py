@@ -1,15 +1,17 @@
-"""Writes one small file of each kind that our own readers take: python seeds.py FOLDER"""
+"""Writes one small file of each kind that our own readers take: python seeds.py FOLDER readers|arrays"""
 
 import struct
 import sys
 from pathlib import Path
 
+import nibabel
 import numpy as np
+import scipy.io
 import tifffile
 from PIL import Image
 
 
-def write_seeds(folder: Path) -> None:
+def write_pictures(folder: Path) -> None:
     pixels = np.random.default_rng(0).integers(0, 256, (6, 8, 4), dtype=np.uint8)
     picture = Image.fromarray(pixels)
     exif = Image.Exif()
@@ -36,5 +38,32 @@ def write_seeds(folder: Path) -> None:
     (folder / "packed.dpx").write_bytes(dpx)
 
 
+def write_arrays(folder: Path) -> None:
+    volume = np.arange(24, dtype=np.int16).reshape(2, 3, 4)
+    np.save(folder / "rows.npy", volume)
+    np.save(folder / "columns.npy", np.asfortranarray(volume, ">f4"))
+    for kind, name in [
+        (nibabel.Nifti1Image, "1.nii"),
+        (nibabel.Nifti2Image, "2.nii"),
+        (nibabel.Nifti1Image, "1.nii.gz"),
+    ]:
+        image = kind(volume.reshape(2, 3, 2, 2), np.diag([2, 3, 4, 1]))
+        image.set_qform(image.affine, 1)
+        image.header.set_slope_inter(0.5, 3)
+        image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"note"))
+        image.to_filename(folder / name)
+    scipy.io.savemat(folder / "zip.mat", {"a": volume}, do_compression=True)
+    tifffile.imwrite(
+        folder / "tiles.tif", volume, photometric="minisblack", tile=(16, 16), compression="zlib"
+    )
+    tifffile.imwrite(
+        folder / "imagej.tif", volume, imagej=True, photometric="minisblack", metadata={"axes": "ZYX"}
+    )
+    for index, text in enumerate(
+        ["Title 1\r\n1,5;2;\r\n\r\n3;-4e2;", '# a\n"1", 2\n3, nan\n', "1\t\t2\n3\t4"]
+    ):
+        (folder / f"{index}.txt").write_text(text)
+
+
 if __name__ == "__main__":
-    write_seeds(Path(sys.argv[1]))
+    {"readers": write_pictures, "arrays": write_arrays}[sys.argv[2]](Path(sys.argv[1]))

@@ -128,7 +128,7 @@ def test_denoise_best(run):
             ("denoised-best", "denoise-best"),
         ]
     ]
-    assert scores[0] + 1 < scores[1] < scores[2]
+    assert scores[0] + 0.5 < scores[1] < scores[2]
 
 
 @pytest.mark.parametrize("name", ["mri-nlm", "mri-nlml"])

@@ -7,6 +7,13 @@ set(documents share/doc/pipeline)
 set(package lib/cmake/pipeline)
 set(generated "${PROJECT_BINARY_DIR}/generated")
 
+# All that is installed, without the tests.
+add_custom_target(installable)
+add_dependencies(installable pipeline libpipeline)
+if(TARGET pipeline_mex)
+  add_dependencies(installable pipeline_mex)
+endif()
+
 set_target_properties(pipeline libpipeline PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS pipeline DESTINATION bin)
 install(TARGETS libpipeline pipeline_plugin_header EXPORT pipeline LIBRARY DESTINATION lib INCLUDES DESTINATION include)

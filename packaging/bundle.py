@@ -39,6 +39,8 @@ def copy_libraries(libraries: dict[str, Path], prefix: Path) -> None:
         search_only(folder / name, "$ORIGIN")
     search_only(prefix / "bin/pipeline", "$ORIGIN/../lib/pipeline")
     search_only((prefix / "lib/libpipeline_filters.so").resolve(), "$ORIGIN/pipeline")
+    for mex_file in folder.glob("mex/*.mex*"):
+        search_only(mex_file, "$ORIGIN/../..:$ORIGIN/..")
 
 
 def main() -> None:

@@ -43,6 +43,17 @@ std::string time_line(const TimeSplit& time) {
                      part(time.filter), part(time.write));
 }
 
+// The folders, since a config's paths start from its own folder and are easy to lose.
+std::string output_line(const WorkList& work) {
+  std::vector<std::string> folders;
+  for (const Destination& destination : work.destinations()) {
+    const std::string folder =
+        destination.is_unset() ? "in place" : printable(display_path(destination.folder()));
+    if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+  }
+  return join(folders, ", ");
+}
+
 std::string left_line(const RunRecord& record) {
   constexpr std::size_t kNamed = 3;
   std::vector<std::string> names;
@@ -80,6 +91,7 @@ std::string summary_text(const RunRecord& record) {
   if (done > 0) {
     text += fmt::format(": {}\ndevice: {}, {}\ntime:   {}", rate(record.frames, seconds), record.device,
                         counted(record.options.threads, "thread"), time_line(record.time));
+    text += "\noutput: " + output_line(record.work);
   }
   if (record.count(FileStatus::left) > 0) {
     text += fmt::format("\nleft:   {}\nRun the same command again to finish.", left_line(record));

@@ -89,6 +89,7 @@ def test_summary_report_and_trace(pipeline, tmp_path):
     result = pipeline("run", config, "--report", "logs/r.json", "--trace", "logs/t.json", status=1)
     assert re.match(r"2 done, 1 failed in [\d.]+ s: [\d.]+ frames/s\ndevice: ", result.stdout)
     assert re.search(r"read .*, transfer .*, filter .*, write ", result.stdout)
+    assert result.stdout.endswith("\noutput: out\n")
     assert "error: in/c.png: " in result.stderr
 
     report = json.loads((tmp_path / "logs/r.json").read_text())

@@ -1,7 +1,6 @@
 """The installed tree, the archive and the .deb, all made from the build under test."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -176,8 +175,8 @@ def test_the_archive_carries_its_libraries_and_their_notices(cache, tmp_path):
 
     notices = node / "share/doc/pipeline/third-party"
     index = (notices / "INDEX").read_text()
-    for library in os.listdir(node / "lib/pipeline"):
-        assert library.split(".so")[0] in index
+    for library in (node / "lib/pipeline").glob("*.so*"):
+        assert library.name.split(".so")[0] in index
     (ffmpeg,) = re.findall(r"^(\S+) .*libavcodec\.so", index, re.MULTILINE)
     assert any("GENERAL PUBLIC LICENSE" in text.read_text() for text in (notices / ffmpeg).iterdir())
 

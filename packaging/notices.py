@@ -8,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 HEADING = """\
 Third-party code in this installation. Each package's notices are in the folder of its name.
@@ -23,19 +24,26 @@ class Package:
     texts: tuple[tuple[str, Path], ...]  # Each with the name that its copy gets.
 
 
+def conda_texts(prefix: Path, record: dict[str, Any]) -> list[tuple[str, Path]]:
+    licences = Path(record["extracted_package_dir"], "info/licenses")
+    texts = [(str(path.relative_to(licences)), path) for path in licences.rglob("*") if path.is_file()]
+    return texts + [
+        (Path(name).name, prefix / name) for name in record["files"] if name.startswith("share/licenses/")
+    ]
+
+
 @functools.cache
 def conda_packages(prefix: Path) -> dict[Path, Package]:
     """By each file that they installed."""
+    parsed = (json.loads(path.read_text(encoding="utf-8")) for path in (prefix / "conda-meta").glob("*.json"))
+    records = {record["name"]: record for record in parsed}
     owners: dict[Path, Package] = {}
-    for record in (prefix / "conda-meta").glob("*.json"):
-        facts = json.loads(record.read_text(encoding="utf-8"))
-        licences = Path(facts["extracted_package_dir"], "info/licenses")
-        texts = [(str(path.relative_to(licences)), path) for path in licences.rglob("*") if path.is_file()]
-        texts += [
-            (Path(name).name, prefix / name) for name in facts["files"] if name.startswith("share/licenses/")
-        ]
-        package = Package(facts["name"], facts["version"], facts.get("license", "not stated"), tuple(texts))
-        owners.update((prefix / name, package) for name in facts["files"])
+    for name, record in records.items():
+        # A part that was split off may have left its notices behind, as libfreetype6 has with freetype.
+        whole = records.get(name.removeprefix("lib").rstrip("0123456789"), record)
+        texts = conda_texts(prefix, record) or conda_texts(prefix, whole)
+        package = Package(name, record["version"], record.get("license", "not stated"), tuple(texts))
+        owners.update((prefix / file, package) for file in record["files"])
     return owners
 
 

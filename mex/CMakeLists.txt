@@ -20,16 +20,27 @@ else()
   if(OCTAVE_CONFIG)
     execute_process(COMMAND ${OCTAVE_CONFIG} --print OCTINCLUDEDIR
       OUTPUT_VARIABLE octave_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+    execute_process(COMMAND ${OCTAVE_CONFIG} --print OCTLIBDIR
+      OUTPUT_VARIABLE octave_libraries OUTPUT_STRIP_TRAILING_WHITESPACE)
   endif()
   find_path(OCTAVE_INCLUDE_DIR mex.h PATHS ${octave_headers} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
   if(NOT OCTAVE_INCLUDE_DIR)
     message(FATAL_ERROR "Octave's mex.h was not found; install octave-dev, or set OCTAVE_INCLUDE_DIR")
   endif()
-  # Octave's own process supplies the functions of mex.h.
   add_library(pipeline_mex MODULE ${sources})
   target_include_directories(pipeline_mex SYSTEM PRIVATE ${OCTAVE_INCLUDE_DIR})
   target_link_libraries(pipeline_mex PRIVATE pipeline::pipeline)
   set_target_properties(pipeline_mex PROPERTIES OUTPUT_NAME pipeline_run PREFIX "" SUFFIX .mex)
+  # Up to Octave 9, its own process supplies the functions of mex.h. Later ones have a library, and load only a
+  # file that states that library's version, as mkoctfile makes it do.
+  find_library(OCTAVE_MEX_LIBRARY octmex PATHS ${octave_libraries} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  if(OCTAVE_MEX_LIBRARY)
+    file(REAL_PATH ${OCTAVE_MEX_LIBRARY} versioned)
+    string(REGEX REPLACE ".*[.]so[.]([0-9]+).*" "\\1" soversion ${versioned})
+    file(CONFIGURE OUTPUT soversion.cpp CONTENT "extern const int __octave_mex_soversion__ = ${soversion};\n")
+    target_sources(pipeline_mex PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/soversion.cpp)
+    target_link_libraries(pipeline_mex PRIVATE ${OCTAVE_MEX_LIBRARY})
+  endif()
 endif()
 message(STATUS "MEX file for: ${host}")
 

@@ -87,10 +87,6 @@ bool has_own_indices(const ArrayHeader* header) {
   return header != nullptr && header_as<StackHeader>(header) == nullptr;
 }
 
-ArrayFormat indexed_for(std::string_view extension, const ArrayFormat& format) {
-  return format.indexed_by(format_for(extension).axes);
-}
-
 ArrayFormat array_storage_for(const ArrayFormat& values, const ArrayHeader* header, bool is_computed,
                               const WriteOptions& options) {
   const ArrayFileFormat& file = format_for(options.extension);

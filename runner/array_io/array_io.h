@@ -47,9 +47,6 @@ std::unique_ptr<ArrayReader> open_array(const std::filesystem::path& path,
 // NIfTI, NumPy, MATLAB and text number their indices; a TIFF stack or a picture has only x, y and z.
 bool has_own_indices(const ArrayHeader* header);
 
-// `format`, which has no indices of its own, in the order that the format of `extension` gives its axes.
-ArrayFormat indexed_for(std::string_view extension, const ArrayFormat& format);
-
 // Whether write_array() takes this extension: an array's, or TIFF's.
 bool can_write_array(std::string_view extension);
 

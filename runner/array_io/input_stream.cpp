@@ -16,7 +16,10 @@ constexpr int kEitherHeader = 32;
 }  // namespace
 
 InputStream::InputStream(const InputFile& file, std::uint64_t start, std::uint64_t end, bool is_compressed)
-    : file_(file), position_(start), end_(end), most_bytes_((end - start) * (is_compressed ? kBestDeflateRatio : 1)) {
+    : file_(file),
+      position_(start),
+      end_(end),
+      most_bytes_((end - start) * (is_compressed ? kBestDeflateRatio : 1)) {
   if (!is_compressed) return;
   stream_.reset(new z_stream{});
   if (inflateInit2(stream_.get(), MAX_WBITS + kEitherHeader) != Z_OK) throw std::bad_alloc();

@@ -78,15 +78,15 @@ class MatFile {
   Variable read(const std::string& name) {
     complaint().clear();
     Variable variable = owned(Mat_VarRead(file_.get(), name.c_str()));
-    if (!variable || !complaint().empty())
-      throw IoError(
-          fmt::format("damaged MAT file: {} cannot be read ({})", in_quotes(name), printable(complaint())));
-    return variable;
+    if (variable && complaint().empty()) return variable;
+    throw IoError(fmt::format("damaged MAT file: {} cannot be read{}", in_quotes(name),
+                              complaint().empty() ? "" : ": " + printable(complaint())));
   }
 
+  // Matio has no fast level of compression.
   void write(matvar_t& variable, Compression compression) {
     if (Mat_VarWrite(file_.get(), &variable,
-                     compression == Compression::none ? MAT_COMPRESSION_NONE : MAT_COMPRESSION_ZLIB) != 0)
+                     compression == Compression::small ? MAT_COMPRESSION_ZLIB : MAT_COMPRESSION_NONE) != 0)
       throw IoError("matio cannot store " + in_quotes(name_of(variable)));
   }
 
@@ -121,7 +121,7 @@ const matvar_t& choose(const std::vector<Variable>& variables, const std::string
     names.push_back(printable(name_of(*variable)));
     if (type_of(*variable)) numeric.push_back(variable.get());
   }
-  if (names.empty()) throw IoError("holds no variables");
+  if (names.empty()) throw IoError("holds no variables that can be read");
   const std::string listed = join(names, ", ");
   if (!wanted.empty()) throw IoError(fmt::format("has no variable {}; it has {}", in_quotes(wanted), listed));
   if (numeric.empty())

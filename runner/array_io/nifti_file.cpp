@@ -8,7 +8,8 @@ namespace {
 
 class NiftiReader final : public ArrayReader {
  public:
-  NiftiReader(const std::filesystem::path& path, const ArrayReadOptions& options) : file_(path), input_(file_, 0, file_.size(), text_of(file_.read_some(0, 2)) == "\x1f\x8b") {
+  NiftiReader(const std::filesystem::path& path, const ArrayReadOptions& options)
+      : file_(path), input_(file_, 0, file_.size(), text_of(file_.read_some(0, 2)) == "\x1f\x8b") {
     Bytes fixed(4);
     input_.read(fixed);
     fixed.resize(NiftiHeader::fixed_bytes(fixed));

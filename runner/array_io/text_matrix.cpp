@@ -135,7 +135,8 @@ class Parser {
     const Cells words = cells(line);
     const auto numbers = static_cast<std::size_t>(std::ranges::count_if(words, is_number));
     const bool has_row_length = words.size() == cells(first_row).size();
-    if ((has_row_length && 2 * numbers >= words.size()) || 3 * numbers > 2 * words.size()) reject_word(line, words);
+    if ((has_row_length && 2 * numbers >= words.size()) || 3 * numbers > 2 * words.size())
+      reject_word(line, words);
     if (2 * numbers > words.size())
       warnings.push_back(fmt::format("line {} is taken as a title: {}", line.number, shown(line.text)));
   }
@@ -156,11 +157,11 @@ class Parser {
       first_row_ = line;
       matrix_.columns = row.size();
     }
+    if (matrix_.style.separator == '\t') check_tabs(line);
     if (row.size() != matrix_.columns) {
       line.reject("this row has {}, and line {} has {}", counted(row.size(), "number"), first_row_->number,
                   matrix_.columns);
     }
-    if (matrix_.style.separator == '\t') check_tabs(line);
   }
 
   TextMatrix finish() && {

@@ -31,6 +31,8 @@ def test_files_that_matlab_wrote(pipeline, data, name):
 def test_version_4(pipeline, tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"m": numbers((3, 4), "float64")}, format="4")
     assert_same(result_of(pipeline, "a.mat", "b.npy"), numbers((3, 4), "float64"))
+    (tmp_path / "a.mat").write_bytes((tmp_path / "a.mat").read_bytes()[:-8])
+    assert "damaged" in refusal(pipeline, "a.mat")
 
 
 def test_version_73_also_in_place(pipeline, tmp_path):
@@ -96,7 +98,7 @@ def test_octaves_text_format_gets_advice(pipeline, tmp_path):
     assert "-v7" in refusal(pipeline, "a.mat")
 
 
-@pytest.mark.parametrize("compression", ["none", "fast"])
+@pytest.mark.parametrize("compression", ["none", "small"])
 def test_a_failed_write_is_noticed(pipeline, tmp_path, compression):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

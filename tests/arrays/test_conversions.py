@@ -212,7 +212,12 @@ def test_a_file_that_is_cut_off_anywhere_fails(pipeline, tmp_path, extension):
 
 @pytest.mark.parametrize("extension", ["nii.gz", "mat"])
 def test_a_changed_byte_in_compressed_data_fails(pipeline, tmp_path, extension):
-    run_on(pipeline, save_array(tmp_path / "a.npy", numbers((20, 30, 10), "float32")), f"a.{extension}", compression="small")
+    run_on(
+        pipeline,
+        save_array(tmp_path / "a.npy", numbers((20, 30, 10), "float32")),
+        f"a.{extension}",
+        compression="small",
+    )
     damaged = bytearray((tmp_path / f"a.{extension}").read_bytes())
     damaged[-100] ^= 1
     (tmp_path / f"a.{extension}").write_bytes(damaged)

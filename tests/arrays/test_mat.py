@@ -17,7 +17,7 @@ VOLUME = numbers((3, 4, 5))
 def save_version_73(path, **variables):
     with h5py.File(path, "w", userblock_size=512) as file:
         for name, array in variables.items():
-            file.create_dataset(name, data=array.T).attrs["MATLAB_class"] = np.bytes_(array.dtype.name)
+            file.create_dataset(name, data=array.T).attrs["MATLAB_class"] = np.array(array.dtype.name, "S16")
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(116) + bytes(8) + b"\0\2IM")
 

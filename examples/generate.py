@@ -1,4 +1,4 @@
-"""Draws the sample frames, volume, matrix and look-up table. Run it from anywhere; it writes beside itself."""
+"""Draws the sample inputs and the sample look-up table. Run it from anywhere; it writes beside itself."""
 
 import subprocess
 from pathlib import Path

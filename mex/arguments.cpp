@@ -35,7 +35,7 @@ Argument::Content content_of(const mxArray* value, const std::string& name, bool
   if (const auto text = text_in(value)) return *text;
   if (!holds_plain_numbers(value) || mxIsEmpty(value) || mxGetNumberOfDimensions(value) > 2)
     reject("the value of '" + name + "' must be text, true or false, or a real number, vector or matrix");
-  const Argument::List numbers = numbers_in(value);
+  Argument::List numbers = numbers_in(value);
   if (!is_kernel && numbers.size() == 1) {
     if (mxIsLogical(value)) return numbers.front() != 0;
     return numbers.front();

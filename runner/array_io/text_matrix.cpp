@@ -242,7 +242,7 @@ TextMatrix parse_text_matrix(std::string_view text, Warnings& warnings) {
     parser.check_title(title, *first_row, warnings);
   for (const Line& row : rows) parser.add_row(row);
   TextMatrix matrix = std::move(parser).finish();
-  matrix.style.title.assign(text.data(), first_row->text.data());
+  matrix.style.title = text.substr(0, first_row->text.data() - text.data());
   matrix.style.has_crlf = text.find("\r\n") != kNone;
   return matrix;
 }

@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "runner/config/document.h"
 #include "runner/array_io/array_io.h"
+#include "runner/config/document.h"
 #include "runner/config/settings.h"
 #include "runner/naming/frame_range.h"
 #include "runner/support/usage_error.h"

@@ -75,6 +75,15 @@ def test_which_index_of_a_matrix_is_x(pipeline, tmp_path, extension, x_index, y_
     )
 
 
+@pytest.mark.parametrize(("extension", "indices"), [("npy", "zyxt"), ("mat", "yxzt"), ("nii", "xyzt")])
+def test_which_index_of_a_series_is_x_y_and_z(pipeline, tmp_path, extension, indices):
+    series = numbers((7, 9, 8, 3), "float32")
+    source = save_array(tmp_path / f"a.{extension}", series)
+    sigma = [{"x": 2, "y": 0.7, "z": 1.2, "t": 0}[axis] for axis in indices]
+    result = result_of(pipeline, source, "b.npy", {"gaussian": [2, 0.7, 1.2]})
+    np.testing.assert_allclose(result, ndimage.gaussian_filter(series, sigma, mode="nearest"), atol=1e-4)
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 def test_intensities_are_in_the_files_own_units(pipeline, tmp_path, dtype):
     volume = numbers((3, 4, 5), dtype)

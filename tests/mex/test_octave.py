@@ -36,7 +36,7 @@ def environment():
 
 @pytest.fixture
 def octave(tmp_path):
-    """Runs code with these variables, and returns all the variables that it leaves. filt() adds the device."""
+    """Runs code with these variables, and returns all that it leaves. filt() adds the device."""
 
     def run(code, **variables):
         scipy.io.savemat(tmp_path / "before.mat", {"root": str(ROOT), "device": DEVICE, **variables})
@@ -59,7 +59,8 @@ def test_a_config_gives_both_outputs_as_the_program_does(octave, pipeline, tmp_p
     stage = "{noise: '${noise}', search: 5, neighbors: 12, noise_map: noise.mat}"
     (tmp_path / "nlml.yaml").write_text(f"vars: {{noise: auto}}\nstages: [nlml: {stage}]")
     got = octave(
-        "[clean, noise] = filt(v, 'nlml.yaml', 'noise', 'local'); alone = filt(v, 'nlml.yaml', 'noise', 'local');",
+        "[clean, noise] = filt(v, 'nlml.yaml', 'noise', 'local');"
+        "alone = filt(v, 'nlml.yaml', 'noise', 'local');",
         v=volume,
     )
     assert not (tmp_path / "noise.mat").exists()

@@ -7,14 +7,25 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import nibabel
+import numpy as np
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
 CLEAN = ROOT / "examples/lake.png"
 NOISY = sorted((ROOT / "examples/noisy").glob("*.png"))
-DENOISERS = {"nlm", "median", "bilateral", "temporal_mean", "temporal_median"}
+HEAD = ROOT / "examples/mri/phantom.nii.gz"
+FOR_SCANS = {"nlml", "patch_search"}
+DENOISERS = {"nlm", "bm3d", "median", "bilateral", "temporal_mean", "temporal_median"}
 DETAIL = (48, 8, 240, 128)
 GAP = 8
+CROP = (96, 40, 192, 112)
+CROPS = {
+    "bilateral": "- bilateral: {sigma: 1.5, range: 0.25}",
+    "nlm": "- nlm",
+    "bm3d-fast": "- bm3d: {profile: fast}",
+    "bm3d-quality": "- bm3d",
+}
 
 INTRODUCTION = """\
 # Stages
@@ -23,14 +34,14 @@ INTRODUCTION = """\
 
 {index}
 
-Every stage runs on CUDA and on the CPU, at every depth and channel count. Each picture shows the input on
-the left and the example's result on the right.
+Every stage runs on CUDA and on the CPU, at every depth and, but for `nlml` and `patch_search`, every channel
+count. Each picture shows the input on the left and the example's result on the right.
 
 ## What all stages share
 
 - A lone value sets the first parameter: `- gaussian: 2`.
-- Lengths are in pixels, in the order x, y. An intensity runs from 0 to 1 in integer pictures of any depth
-  and is as stored in float ones; it may be written `25/255` or `10%`.
+- Lengths are in pixels, in the order x, y, z. An intensity runs from 0 to 1 in integer pictures of any depth
+  and is as stored in float ones, volumes and matrices; it may be written `25/255` or `10%`.
 - Stages compute in 32-bit floats, for doubles and 32-bit integers too. Rounding and clipping happen once,
   on output. `rounding: truncate` forgives 1/1024 of an 8-bit level and 1/32 of a 16-bit one, so that float
   error cannot turn 100 into 99. A float result that overflows is stored as the largest finite value, and
@@ -39,6 +50,7 @@ the left and the example's result on the right.
   They take premultiplied colours as stored. Values given as `[r, g, b]` make a grey image RGB.
 - Stages that average neighbours weigh them by alpha, so a transparent pixel lends no colour.
 - Stages with `frames` read [neighbouring frames](video.md#across-frames).
+- [Some stages](volumes.md#stages) also work on volumes.
 - A window with an even side has its extra pixel on the left or top, as in SciPy.
 
 | `border` | Outside the image |
@@ -92,27 +104,60 @@ def section(stage: dict[str, Any]) -> str:
     return "\n\n".join(part for part in parts if part) + "\n"
 
 
-def before_and_after(program: Path, frames: list[Image.Image], stage: str) -> Image.Image:
-    """Of the first frame; the others are there for temporal stages."""
-    before = frames[0]
+def run_in(folder: Path, program: Path, files: str, stage: str) -> None:
+    (folder / "examples").symlink_to(ROOT / "examples")
+    (folder / "config.yaml").write_text(f"{files}\nstages:\n{stage}\n")
+    command = [program, "run", folder / "config.yaml", "--device", "cpu", "-q"]
+    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL)
+
+
+def filtered(program: Path, frames: list[Image.Image], stage: str) -> Image.Image:
+    """The first frame; the others are there for temporal stages."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for number, frame in enumerate(frames):
             frame.save(folder / f"{number}.png")
-        (folder / "examples").symlink_to(ROOT / "examples")
-        (folder / "config.yaml").write_text(
-            f"input: {{path: '#.png', frames: '0'}}\noutput: after.png\nstages:\n{stage}\n"
-        )
-        subprocess.run(
-            [program, "run", folder / "config.yaml", "--device", "cpu", "-q"],
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
-        after = Image.open(folder / "after.png").convert("RGB")
+        run_in(folder, program, "input: {path: '#.png', frames: '0'}\noutput: after.png", stage)
+        return Image.open(folder / "after.png").convert("RGB")
+
+
+def enlarged(picture: Image.Image, times: int) -> Image.Image:
+    return picture.resize((picture.width * times, picture.height * times), Image.Resampling.NEAREST)
+
+
+def side_by_side(before: Image.Image, after: Image.Image) -> Image.Image:
     pair = Image.new("RGB", (before.width + GAP + after.width, max(before.height, after.height)), "white")
     pair.paste(before)
     pair.paste(after, (before.width + GAP, 0))
     return pair
+
+
+def scan_before_and_after(program: Path, stage: str) -> Image.Image:
+    """The middle slice. For a search, the second half is the distance to the farthest patch that it keeps."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        run_in(folder, program, "input: examples/mri\noutput: after.npy", stage)
+        distances = folder / "ssd/phantom.npy"
+        after = np.sqrt(np.load(distances)[..., -1]) if distances.exists() else np.load(folder / "after.npy")
+    volumes = nibabel.load(HEAD).get_fdata().T, after.T
+    slices = (np.uint8(np.clip(volume[len(volume) // 2] / 3.5, 0, 255)) for volume in volumes)
+    return side_by_side(*(enlarged(Image.fromarray(np.asarray(each)), 3) for each in slices))
+
+
+def before_and_after(program: Path, name: str, stage: str) -> Image.Image:
+    if name in FOR_SCANS:
+        return scan_before_and_after(program, stage)
+    frames = [Image.open(path).crop(DETAIL) for path in (NOISY if name in DENOISERS else [CLEAN])]
+    return side_by_side(frames[0], filtered(program, frames, stage))
+
+
+def write_denoised(program: Path, images: Path) -> None:
+    noisy = Image.open(NOISY[0])
+    results = {name: filtered(program, [noisy], stage) for name, stage in CROPS.items()}
+    side_by_side(noisy, results["nlm"]).save(images / "denoised.png", optimize=True)
+    (images / "denoisers").mkdir(exist_ok=True)
+    for name, picture in {"clean": Image.open(CLEAN), "noisy": noisy, **results}.items():
+        enlarged(picture.crop(CROP), 3).save(images / f"denoisers/{name}.png", optimize=True)
 
 
 def write_reference(program: Path, docs: Path) -> None:
@@ -123,15 +168,9 @@ def write_reference(program: Path, docs: Path) -> None:
         "\n".join([INTRODUCTION.format(index=index), *map(section, stages)]), encoding="utf-8"
     )
     for stage in stages:
-        frames = [
-            Image.open(path).crop(DETAIL) for path in (NOISY if stage["name"] in DENOISERS else [CLEAN])
-        ]
-        before_and_after(program, frames, stage["example"]).save(
-            docs / f"images/stages/{stage['name']}.png", optimize=True
-        )
-    before_and_after(program, [Image.open(NOISY[0])], "- nlm").save(
-        docs / "images/denoised.png", optimize=True
-    )
+        picture = before_and_after(program, stage["name"], stage["example"])
+        picture.save(docs / f"images/stages/{stage['name']}.png", optimize=True)
+    write_denoised(program, docs / "images")
 
 
 if __name__ == "__main__":

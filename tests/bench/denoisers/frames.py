@@ -56,7 +56,7 @@ def draw(points: dict[str, tuple[float, float]], path: Path) -> None:
     figure, axes = pyplot.subplots(figsize=(7.5, 3.8), layout="constrained")
     for name, point in points.items():
         axes.plot(*point, "o", color="#1f6feb" if name in STAGES else "#a6adb5")
-        axes.annotate(name, point, (7, -3), textcoords="offset points")
+        axes.annotate(name, point, (4, -13), textcoords="offset points")
     axes.set(xscale="log", xlabel="Milliseconds on the GPU for a 1080p RGB frame", ylabel="PSNR, dB")
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axes.margins(0.15)

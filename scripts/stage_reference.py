@@ -19,7 +19,7 @@ FOR_SCANS = {"nlml", "patch_search"}
 DENOISERS = {"nlm", "bm3d", "median", "bilateral", "temporal_mean", "temporal_median"}
 DETAIL = (48, 8, 240, 128)
 GAP = 8
-CROP = (96, 40, 192, 112)
+CROP = (36, 14, 132, 110)
 CROPS = {
     "bilateral": "- bilateral: {sigma: 1.5, range: 0.25}",
     "nlm": "- nlm",

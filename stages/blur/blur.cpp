@@ -124,10 +124,7 @@ class Box final : public WindowStage {
   void lower(Lowering& lowering) const override {
     lowering.weighted_by_alpha([&] {
       if (lowering.format().shape.is_volume()) return lower_volume_mean(lowering, volume_window_);
-      // A matrix of whole numbers comes as floats.
-      if (lowering.truncates() && lowering.format().type == PixelType::float32 &&
-          lowering.format().shape.channels == 1)
-        return lower_volume_mean(lowering, {window_.x, window_.y, {}, border_});
+      if (needs_whole_sums(lowering)) return lower_volume_mean(lowering, {window_.x, window_.y, {}, border_});
       if (needs_integer_sums(lowering)) return lower_sliding(lowering, window_, Reduction::level_mean);
       if (!fits_one_pass(window_)) return lower_sliding(lowering, window_, Reduction::mean);
       const auto even = [](int size) { return std::vector<float>(size, 1.0F / static_cast<float>(size)); };
@@ -157,15 +154,15 @@ void add_blur_stages(Registry& registry) {
                           "Gaussian blur.",
                           "The same weights as `scipy.ndimage.gaussian_filter`.",
                           {{"sigma", Numbers{2}}}});
-  registry.add<Box>(
-      {"box",
-       "The mean of a rectangle.",
-       "Past a side of 33 it takes two passes, with the same work for a pixel at any size. With "
-       "`rounding: truncate`, the result on 8-bit pixels is exactly the "
-       "integer sum divided by the count; on 16-bit pixels too, for windows up to 256 rows high; and on "
-       "volumes and matrices of whole numbers, while the sum stays below 2^24. "
-       "On those the time grows with the side.",
-       {{"size", Numbers{7}}}});
+  registry.add<Box>({"box",
+                     "The mean of a rectangle.",
+                     "Past a side of 33 it takes two passes, with the same work for a pixel at any size. "
+                     "With `rounding: truncate`, the result on 8-bit pixels is exactly the "
+                     "integer sum divided by the count; on 16-bit pixels too, for windows up to 256 rows "
+                     "high; and on one channel of whole numbers in their own units, while the sum "
+                     "stays below 2^24. The time grows with the side on volumes, and on one float channel "
+                     "that is truncated.",
+                     {{"size", Numbers{7}}}});
   registry.add<Unsharp>(
       {"unsharp",
        "Sharpens by adding the detail that a Gaussian blur removes.",

@@ -12,6 +12,13 @@ namespace pipeline {
 
 class CpuContext;
 
+// The nearest whole number, modulo 2^32.
+template <typename V>
+PIPELINE_HD BitsOf<V> to_fixed(V value) {
+  constexpr float kRounder = 12582912.0F;
+  return same_bits<BitsOf<V>>(value + kRounder) - same_bits<std::uint32_t>(kRounder);
+}
+
 // Hard thresholding, or the Wiener filter that follows it.
 struct Bm3dPhase {
   bool is_wiener = false;
@@ -40,7 +47,7 @@ struct Bm3dPhase {
 
   // A pixel lies in a few thousand blocks at most, which leaves room for the removed part in 32 bits.
   PIPELINE_HD static std::int32_t weight_for(float noise_left) {
-    return static_cast<std::int32_t>(16384 / clamped(noise_left, 1.0F, 2048.0F) + 0.5F);
+    return static_cast<std::int32_t>(to_fixed(16384 / clamped(noise_left, 1.0F, 2048.0F)));
   }
 };
 
@@ -60,13 +67,6 @@ inline constexpr Bm3dProfile kBm3dFast{5, {false, 13, 16, 10, 2.7F}, {true, 13, 
 
 template <bool kIsWiener>
 using BlockTransform = std::conditional_t<kIsWiener, CosineTransform, WaveletTransform>;
-
-// The nearest whole number, modulo 2^32.
-template <typename V>
-PIPELINE_HD BitsOf<V> to_fixed(V value) {
-  constexpr float kRounder = 12582912.0F;
-  return same_bits<BitsOf<V>>(value + kRounder) - same_bits<std::uint32_t>(kRounder);
-}
 
 // The Kaiser window of beta 2.
 PIPELINE_HD constexpr float kaiser(int at) {

@@ -53,13 +53,19 @@ class Convolve final : public WindowStage {
                flipped_extent(kernel_.empty() ? column_.size() : kernel_.size() / slices_), border_};
     total_ = kernel_.empty() ? sum_of(row_) * sum_of(column_) : 0;
     for (const Numbers& row : kernel_) total_ += sum_of(row);
-    total_ *= scale_ * sum_of(stack_);
+    total_ *= sum_of(stack_);
   }
 
   void lower(Lowering& lowering) const override {
+    if (needs_whole_sums(lowering)) {
+      // A factored kernel has fractions in it.
+      lower_scaled(lowering, -1, 1, kernel_.empty() && is_separable());
+      return lowering.map({.opcode = Opcode::affine, .k = {static_cast<float>(scale_)}});
+    }
     // Alpha through a kernel that does not average would make an opaque picture vanish.
-    if (std::abs(total_ - 1) > 0.01) return lower_keeping(lowering, lowering.format().alpha_channel());
-    lowering.weighted_by_alpha([&] { lower_keeping(lowering, -1); });
+    if (std::abs(total_ * scale_ - 1) > 0.01)
+      return lower_scaled(lowering, lowering.format().alpha_channel(), scale_, is_separable());
+    lowering.weighted_by_alpha([&] { lower_scaled(lowering, -1, scale_, is_separable()); });
   }
 
  private:
@@ -91,42 +97,43 @@ class Convolve final : public WindowStage {
   std::size_t depth() const { return slices_ * stack_.size(); }
 
   // The weight at place (i, j, k) of the window.
-  float flipped(std::size_t i, std::size_t j, std::size_t k) const {
+  float flipped(std::size_t i, std::size_t j, std::size_t k, double scale) const {
     const std::size_t x = window_.x.size - 1 - i;
     const std::size_t y = window_.y.size - 1 - j;
     const std::size_t z = depth() - 1 - k;
-    if (slices_ > 1) return static_cast<float>(scale_ * kernel_[z * window_.y.size + y][x]);
-    return static_cast<float>(scale_ * stack_[z] * (kernel_.empty() ? row_[x] * column_[y] : kernel_[y][x]));
+    if (slices_ > 1) return static_cast<float>(scale * kernel_[z * window_.y.size + y][x]);
+    return static_cast<float>(scale * stack_[z] * (kernel_.empty() ? row_[x] * column_[y] : kernel_[y][x]));
   }
 
-  void lower_keeping(Lowering& lowering, int kept_channel) const {
+  void lower_scaled(Lowering& lowering, int kept_channel, double scale, bool by_axis) const {
     const bool is_volume = lowering.format().shape.is_volume();
     if (depth() > 1 && !is_volume) throw StageError("weights along z need a volume");
     const VolumeWindow deep{window_.x, window_.y, flipped_extent(depth()), border_};
-    if (is_separable()) {
+    if (by_axis) {
       SeparableFilter filter{
           window_, {row_.rbegin(), row_.rend()}, {column_.rbegin(), column_.rend()}, kept_channel};
-      for (float& weight : filter.column) weight = static_cast<float>(weight * scale_);
+      for (float& weight : filter.column) weight = static_cast<float>(weight * scale);
       if (!is_volume) return lower_separable(lowering, filter);
       return lower_volume_separable(
           lowering, deep, {filter.row, filter.column, {stack_.rbegin(), stack_.rend()}}, kept_channel);
     }
-    if (!is_volume) return lower_dense(lowering, kept_channel);
+    if (!is_volume) return lower_dense(lowering, kept_channel, scale);
     const std::size_t width = window_.x.size;
     const std::size_t height = window_.y.size;
     std::vector<float> weights(width * height * depth());
     for (std::size_t n = 0; n < weights.size(); ++n)
-      weights[n] = flipped(n % width, n / width % height, n / width / height);
+      weights[n] = flipped(n % width, n / width % height, n / width / height, scale);
     lower_volume_weighted(lowering, deep, std::move(weights), kept_channel);
   }
 
-  void lower_dense(Lowering& lowering, int kept_channel) const {
-    PerPlane<DenseFilter> filter{{.window = window_, .total = static_cast<float>(total_)}, kept_channel};
+  void lower_dense(Lowering& lowering, int kept_channel, double scale) const {
+    PerPlane<DenseFilter> filter{{.window = window_, .total = static_cast<float>(total_ * scale)},
+                                 kept_channel};
     const Window loaded = filter.loaded_window();
     std::vector<float> weights(static_cast<std::size_t>(loaded.x.size) * loaded.y.size);
     for (std::size_t i = 0; i < static_cast<std::size_t>(window_.x.size); ++i) {
       for (int j = 0; j < window_.y.size; ++j) {
-        const float weight = flipped(i, j, 0);
+        const float weight = flipped(i, j, 0, scale);
         weights[i * loaded.y.size + j] = weight;
         filter.least_total += 1e-4F * std::abs(weight);
       }
@@ -145,7 +152,7 @@ class Convolve final : public WindowStage {
   std::size_t slices_ = 1;  // Of kernel_, one below the other.
   double scale_ = 1;
   Window window_;
-  double total_ = 0;
+  double total_ = 0;  // Before the scale.
 };
 
 class Sobel final : public WindowStage {

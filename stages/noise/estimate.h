@@ -33,8 +33,8 @@ struct NoiseKernel {
   PIPELINE_HD int rounds() const { return model == NoiseModel::rician ? 4 : 1; }
   static constexpr float kFirstGuess = FLT_MAX;
 
-  // The spread of samples with this mean, in units of the noise: a fit to the factor of Koay and Basser,
-  // 2006. The floor is a little below that of pure noise, 0.655, because the mean of a window is noisy too.
+  // The spread of samples with this mean, in units of the noise: a fit to that of the Rice distribution.
+  // The floor is a little below that of pure noise, 0.655, because the mean of a window is noisy too.
   PIPELINE_HD float spread(float mean, float guess) const {
     if (model == NoiseModel::gaussian) return 1;
     return greater(1 - 0.53F * (guess / mean) * (guess / mean), 0.62F);

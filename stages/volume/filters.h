@@ -10,6 +10,13 @@
 
 namespace pipeline {
 
+// Whether the image may be a matrix of whole numbers on its way to `rounding: truncate`. A filter must then
+// add first and scale once, or a result that should be whole can fall just short.
+inline bool needs_whole_sums(const Lowering& lowering) {
+  const ImageFormat& format = lowering.format();
+  return lowering.truncates() && format.type == PixelType::float32 && format.shape.channels == 1;
+}
+
 // `weights` are in the order of the window.
 void lower_volume_weighted(Lowering& lowering, const VolumeWindow& window, std::vector<float> weights,
                            int kept_channel = -1);

@@ -73,6 +73,24 @@ def test_a_truncated_mean_of_whole_numbers_is_exact(pipeline, shape, border):
     np.testing.assert_array_equal(result, expected)
 
 
+@pytest.mark.parametrize("shape", [(60, 70), (5, 30, 30)])
+@pytest.mark.parametrize(
+    "weights", [{"kernel": [[1, 1, 1], [3, 3, 3], [1, 1, 1]]}, {"row": [1, 1, 1], "column": [1, 3, 1]}]
+)
+def test_a_truncated_convolution_of_whole_numbers_is_exact(pipeline, shape, weights):
+    numbers = np.random.default_rng(0).integers(-30000, 30000, shape, np.int32)
+    sums = ndimage.convolve(numbers, np.outer([1, 3, 1], [1, 1, 1]), mode="nearest", axes=(-2, -1))
+    result = filtered_array(
+        pipeline, [{"convolve": {**weights, "scale": "1/15"}}], numbers, rounding="truncate"
+    )
+    np.testing.assert_array_equal(result, np.trunc(sums / 15))
+
+
+def test_slices_of_a_kernel_must_agree(pipeline):
+    config = pipeline.config([{"convolve": {"kernel": [[[1], [2]], [[3]]]}}])
+    assert "this slice of kernel has 1 row, and the first has 2" in pipeline("run", config, status=2).stderr
+
+
 def test_per_pixel_stages_reach_every_slice(pipeline):
     noise = filtered_array(pipeline, [{"exposure": 1}, {"add_noise": 5}], VOLUME) - 2 * VOLUME
     np.testing.assert_allclose(noise.std((1, 2)), 5, rtol=0.2)

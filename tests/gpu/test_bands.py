@@ -1,4 +1,4 @@
-"""Pictures larger than the device memory that a run may use. They take 7 GB in pytest's temporary folder."""
+"""Pictures larger than the device memory that a run may use. The huge ones take 7 GB of temporary files."""
 
 import filecmp
 
@@ -33,3 +33,14 @@ def test_a_huge_blur_in_one_gigabyte_equals_the_undivided_one(pipeline, side):
     assert np.abs(result.reshape(expected.shape) - expected).max() < 0.51
     for path in [source, whole, banded]:
         path.unlink()
+
+
+@pytest.mark.parametrize("keep", [20, "all"])
+def test_a_search_larger_than_the_card_equals_the_cpus(pipeline, keep):
+    np.save(pipeline.folder / "in.npy", np.random.default_rng(1).random((50, 61, 70), np.float32))
+    for name, flags in [("cpu", ["--device", "cpu"]), ("banded", ["--device-memory", "8M"])]:
+        search = {"search": 5, "keep": keep, "distances": f"{name}/d.npy", "values": f"{name}/v.npy"}
+        pipeline("run", pipeline.config([{"patch_search": search}], input="in.npy"), *flags)
+    assert filecmp.cmpfiles(pipeline.folder / "cpu", pipeline.folder / "banded", ["d.npy", "v.npy"], False)[
+        0
+    ] == ["d.npy", "v.npy"]

@@ -221,6 +221,7 @@ NodePtr flag_value(const std::string& flag, const std::string& text) {
   const auto node = node_at(std::make_shared<const SourceText>(SourceText{flag}), YAML::Mark::null_mark());
   node->kind = Node::Kind::scalar;
   node->text = text;
+  node->is_from_flag = true;
   return node;
 }
 

@@ -35,6 +35,7 @@ struct Node {
   std::shared_ptr<const SourceText> source;
   int line = 0;  // As in Origin.
   int column = 0;
+  bool is_from_flag = false;  // All of its text is, directly or through a variable.
 
   Origin origin() const;
   [[noreturn]] void reject(const std::string& message) const;

@@ -149,12 +149,14 @@ class Expander {
     count_bytes(node.text.size(), node);
 
     const std::string& text = node.text;
+    const auto copy = empty_like(node);
+    copy->is_from_flag = node.is_from_flag;
     if (with_variables && text.starts_with("${") && text.find('}') == text.size() - 1) {
       const Node& value = variable(std::string(trim(text.substr(2, text.size() - 3))), node);
       if (value.kind != Node::Kind::scalar) return expand(value, depth, false);
+      copy->is_from_flag = value.is_from_flag;
     }
 
-    const auto copy = empty_like(node);
     copy->text = with_variables ? substitute(node) : text;
     for (const NodePtr& item : node.items) copy->items.push_back(expand(*item, depth + 1, with_variables));
     check_keys(node);

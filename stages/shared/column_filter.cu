@@ -31,11 +31,18 @@ struct Square {
   // Loads `rows` rows, from `offset` below the top of the first window.
   __device__ __forceinline__ void load(const Direct<Source>& source, const Window& window, int offset,
                                        int rows) const {
+    const int top = window.top(y) + offset;
+    // Beyond the edge these borders give one row over and over, and loads from there are slow.
+    const bool repeats = (top + rows <= 0 || top >= source.height()) &&
+                         (window.border == Border::clamp || window.border >= Border::zero);
     QuadGrid grid(kSide, kTileRows);
-    grid.rows = rows;
+    grid.rows = repeats ? 1 : rows;
     __syncthreads();
-    load_tile<kThreads>(source, window.outside(), group, {x, window.top(y) + offset}, grid, tile);
+    load_tile<kThreads>(source, window.outside(), group, {x, top}, grid, tile);
     __syncthreads();
+    if (!repeats || !has_plane(source)) return;
+    const float value = (*this)[0];
+    for (int row = 1; row < rows; ++row) *tile.at(c, row, column) = value;
   }
 
   template <typename Result>

@@ -143,6 +143,11 @@ def test_mri(run, name):
         np.testing.assert_allclose(nibabel.load(out / "noise/phantom.nii.gz").get_fdata(), 40, rtol=0.15)
 
 
+def test_a_path_from_set_starts_in_the_working_folder(run, pipeline):
+    run("mri-nlml", "-o", "clean", "--set", "maps=noise")
+    assert (pipeline.folder / "noise/phantom.nii.gz").exists()
+
+
 def test_mean_matrix(run):
     matrix = np.loadtxt(ROOT / "examples/matrix.txt", int)
     assert matrix.shape == (16, 16)

@@ -8,6 +8,8 @@ namespace {
 // A block turns a square of the input; each warp has one plane and each thread one column.
 constexpr int kSide = 32;
 constexpr int kThreads = kSide * kGroup;
+// Sliding waits on its loads, so more warps pay for a few spills; a fifth block spills too much.
+constexpr int kSlidingBlocks = 4;
 constexpr int kPitch = kSide + 4;
 constexpr int kTileRows = 2 * kSide;
 constexpr std::size_t kSharedBytes = sizeof(float) * kGroup * kTileRows * kPitch;
@@ -90,9 +92,9 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 // totals[square's row][group][plane][column]
-__device__ std::size_t total_index(const Tiling& tiling, const Square& square, int step) {
+__device__ std::size_t total_index(const Tiling& tiling, const Square& square) {
   const std::size_t line =
-      (static_cast<std::size_t>(square.y / kSide + step) * tiling.groups + square.group) * kGroup + square.c;
+      (static_cast<std::size_t>(square.y / kSide) * tiling.groups + square.group) * kGroup + square.c;
   return line * tiling.down * kSide + square.x - tiling.first_row + square.column;
 }
 
@@ -113,15 +115,28 @@ __global__ void __launch_bounds__(kThreads)
   if (!square.has_plane(source)) return;
   auto total = kernel.identity<Total>();
   for (int row = 0; row < kSide; ++row) total = add_row(kernel, square, total, row);
-  totals[total_index(tiling, square, 0)] = total;
+  totals[total_index(tiling, square)] = total;
+}
+
+// For each square, the total of the `count` squares after it. A kernel of its own has enough threads to hide
+// the wait for these loads.
+template <typename Total>
+__global__ void total_middles(const __grid_constant__ ColumnKernel kernel, const Total* __restrict__ totals,
+                              std::size_t to_next_square, int count, Total* middles) {
+  const std::size_t index = std::size_t{blockIdx.x} * kThreads + threadIdx.x;
+  auto total = kernel.identity<Total>();
+#pragma unroll 8
+  for (int step = 1; step <= count; ++step)
+    total = kernel.combine(total, totals[index + step * to_next_square]);
+  middles[index] = total;
 }
 
 // A long window is the end of its first square, the totals of the squares between, and the start of the last
 // two. Unlike a running sum this never subtracts, so one huge value cannot spoil the pixels after it.
 template <typename Total>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, sizeof(Total) == sizeof(float) ? kSlidingBlocks : 2)
     slide_columns(const __grid_constant__ Direct<Source> source, const __grid_constant__ Direct<Sink> sink,
-                  Tiling tiling, const __grid_constant__ ColumnKernel kernel, const Total* totals) {
+                  Tiling tiling, const __grid_constant__ ColumnKernel kernel, const Total* middles) {
   const Square square(tiling);
   const int size = kernel.window.y.size;
   const int squares = (size - 1) / kSide;
@@ -144,9 +159,7 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
       for (int n = kSide - 1; n >= 0; --n) results[n] = total = add_row(kernel, square, total, n);
     } else {
-#pragma unroll 8
-      for (int step = 1; step < squares; ++step)
-        total = kernel.combine(total, totals[total_index(tiling, square, step)]);
+      if (squares > 1) total = middles[total_index(tiling, square)];
       for (int row = 0; row < rest; ++row) total = add_row(kernel, square, total, row);
 #pragma unroll
       for (int n = 0; n < kSide; ++n) {
@@ -169,16 +182,20 @@ __global__ void __launch_bounds__(kThreads)
 
 template <typename Total>
 void slide(const Source& source, const Sink& sink, CudaContext& context, const ColumnKernel& kernel) {
-  Total* totals = nullptr;
-  if (kernel.window.y.size > 2 * kSide) {
-    const Tiling all(kSide, kSide, sink.width() + kernel.window.y.size, sink.view.rows, sink.channels);
-    totals =
-        static_cast<Total*>(context.scratch(sizeof(Total) * kThreads * all.across * all.down * all.groups));
-    launch(total_squares<Total>, all.grid(), kThreads, kSharedBytes, context, source, all, kernel, totals);
-  }
   const Tiling tiling(kSide, kSide, sink);
+  Total* middles = nullptr;
+  if (const int between = (kernel.window.y.size - 1) / kSide - 1; between > 0) {
+    const Tiling all(kSide, kSide, sink.width() + kernel.window.y.size, sink.view.rows, sink.channels);
+    const std::size_t per_square = std::size_t{kThreads} * all.down * all.groups;
+    auto* totals =
+        static_cast<Total*>(context.scratch(sizeof(Total) * per_square * (all.across + tiling.across)));
+    middles = totals + per_square * all.across;
+    launch(total_squares<Total>, all.grid(), kThreads, kSharedBytes, context, source, all, kernel, totals);
+    launch(total_middles<Total>, tiling.grid().x * all.groups, kThreads, 0, context, kernel, totals,
+           per_square, between, middles);
+  }
   launch(slide_columns<Total>, tiling.grid(), kThreads, kSharedBytes, context, source, sink, tiling, kernel,
-         totals);
+         middles);
 }
 
 }  // namespace

@@ -126,8 +126,7 @@ class Loader {
   WrittenPath written_path(const Node& node) const {
     const char* const home = std::getenv("HOME");
     if (node.text.starts_with("~/") && home != nullptr) return {home, node.text.substr(2), node.origin()};
-    const bool from_flag = node.line == 0 || node.is_from_flag;
-    return {std::string(from_flag ? "" : folder_of(config_.path)), node.text, node.origin()};
+    return {std::string(node.is_from_flag ? "" : folder_of(config_.path)), node.text, node.origin()};
   }
 
   std::string openable(const Node& node) const {

@@ -109,26 +109,27 @@ class Box final : public WindowStage {
   }
 
   void prepare() override {
-    volume_window_ = centred_volume_window(size_, border_);
+    window_ = centred_volume_window(size_, border_);
     if (!anchor_.empty()) {
-      volume_window_.x.before = entry_for(anchor_, 0);
-      volume_window_.y.before = entry_for(anchor_, 1);
+      window_.x.before = entry_for(anchor_, 0);
+      window_.y.before = entry_for(anchor_, 1);
       if (anchor_.size() == 3 || (anchor_.size() == 1 && size_.size() != 2))
-        volume_window_.z.before = entry_for(anchor_, 2);
+        window_.z.before = entry_for(anchor_, 2);
     }
-    window_ = {volume_window_.x, volume_window_.y, border_};
-    if (window_.x.after() < 0 || window_.y.after() < 0 || volume_window_.z.after() < 0)
+
+    if (window_.x.after() < 0 || window_.y.after() < 0 || window_.z.after() < 0)
       throw ParameterError("anchor", "the anchor lies outside the window; it counts from 0");
   }
 
   void lower(Lowering& lowering) const override {
     lowering.weighted_by_alpha([&] {
-      if (lowering.format().shape.is_volume()) return lower_volume_mean(lowering, volume_window_);
+      if (lowering.format().shape.is_volume()) return lower_volume_mean(lowering, window_);
       if (needs_whole_sums(lowering)) return lower_volume_mean(lowering, {window_.x, window_.y, {}, border_});
-      if (needs_integer_sums(lowering)) return lower_sliding(lowering, window_, Reduction::level_mean);
-      if (!fits_one_pass(window_)) return lower_sliding(lowering, window_, Reduction::mean);
+      const Window flat{window_.x, window_.y, border_};
+      if (needs_integer_sums(lowering)) return lower_sliding(lowering, flat, Reduction::level_mean);
+      if (!fits_one_pass(flat)) return lower_sliding(lowering, flat, Reduction::mean);
       const auto even = [](int size) { return std::vector<float>(size, 1.0F / static_cast<float>(size)); };
-      lower_separable(lowering, {window_, even(window_.x.size), even(window_.y.size)});
+      lower_separable(lowering, {flat, even(window_.x.size), even(window_.y.size)});
     });
   }
 
@@ -143,8 +144,7 @@ class Box final : public WindowStage {
 
   std::vector<int> size_;
   std::vector<int> anchor_;
-  Window window_;
-  VolumeWindow volume_window_;
+  VolumeWindow window_;
 };
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "stages/nlm/nlm.h"
+
 #include "stages/core/lowering.h"
 #include "stages/families.h"
 #include "stages/nlm/nlm_kernel.h"
@@ -119,6 +121,8 @@ class Nlm final : public WindowStage {
 };
 
 }  // namespace
+
+std::unique_ptr<Stage> make_nlm_stage() { return std::make_unique<Nlm>(); }
 
 void add_nlm_stage(Registry& registry) {
   registry.add<Nlm>({"nlm",

@@ -1,5 +1,5 @@
 pipeline_library(cuda
-  SOURCES bands.cpp cuda_backend.cpp device.cpp lane.cpp run_job.cpp survey.cpp table_cache.cpp transfer.cpp
+  SOURCES bands.cpp constant_cache.cpp cuda_backend.cpp device.cpp lane.cpp run_job.cpp survey.cpp table_cache.cpp transfer.cpp
   PUBLIC pipeline_backend
   PRIVATE pipeline_cuda_codecs)
 

@@ -11,9 +11,14 @@ void Device::attach() {
   const std::scoped_lock lock(mutex_);
   if (pool_) return;
   check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
-  int shared_bytes = 0;
-  check(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, index_));
-  shared_memory_limit_ = shared_bytes;
+  const auto attribute = [this](cudaDeviceAttr name) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, name, index_));
+    return value;
+  };
+  shared_memory_limit_ = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  compute_capability_ =
+      10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total));

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "cuda/backend/constant_cache.h"
 #include "cuda/codecs/jpeg_encoder.h"
 #include "cuda/runtime/owners.h"
 
@@ -24,6 +25,8 @@ class Device {
   std::string name() const { return "cuda:" + std::to_string(index_); }
   cudaMemPool_t pool() const { return pool_.get(); }
   std::size_t shared_memory_limit() const { return shared_memory_limit_; }
+  int compute_capability() const { return compute_capability_; }
+  ConstantCache& constants() { return constants_; }
   std::size_t capacity() const { return capacity_; }
   JpegEncoderHandle& jpeg_encoder_handle() { return jpeg_encoder_handle_; }
 
@@ -44,7 +47,9 @@ class Device {
   int index_;
   std::size_t capacity_;
   std::size_t shared_memory_limit_ = 0;
+  int compute_capability_ = 0;
   MemoryPool pool_;
+  ConstantCache constants_;
   JpegEncoderHandle jpeg_encoder_handle_;
 
   std::mutex mutex_;

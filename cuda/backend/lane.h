@@ -30,12 +30,16 @@ class Lane final : public CudaContext {
   const std::string& track() const { return track_; }
   CUstream_st* stream() const override { return stream_.get(); }
   std::size_t shared_memory_limit() const override { return device_.shared_memory_limit(); }
+  int compute_capability() const override { return device_.compute_capability(); }
 
   DeviceBuffer allocate(std::size_t bytes) const {
     return allocate_on_device(bytes, device_.pool(), stream());
   }
   void* scratch(std::size_t bytes) override;
   const void* upload_bytes(const void* host, std::size_t bytes) override;
+  const void* constant(const std::shared_ptr<const std::vector<std::byte>>& bytes) override {
+    return device_.constants().find_or_upload(bytes, device_.pool());
+  }
 
   void run_pass(const Pass& pass, const std::vector<ImageView>& inputs, const ImageView& output);
 

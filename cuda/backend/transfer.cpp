@@ -136,6 +136,14 @@ std::byte* share_on_device(Lane& lane, Job& job, SharedFrame& frame) {
 void download_outputs(Lane& lane, Job& job, const std::vector<DeviceBuffer>& images) {
   const ProfilerRange range(Phase::download);
   lane.mark(Phase::download);
+  job.measurements.clear();
+  for (const PlannedMeasurement& measurement : job.plan.measurements) {
+    HostBuffer& values =
+        job.measurements.emplace_back(lane.host_pool().allocate(sizeof(float) * measurement.names.size()));
+    pin(values);  // A copy to pageable memory would wait for the device.
+    check(cudaMemcpyAsync(values.data(), images[measurement.image].get(), values.size(),
+                          cudaMemcpyDeviceToHost, lane.stream()));
+  }
   job.outputs.clear();
   for (std::size_t i = 0; i < job.plan.outputs.size(); ++i) {
     const std::byte* pixels = images[job.plan.outputs[i]].get();

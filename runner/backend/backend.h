@@ -37,6 +37,7 @@ struct Job {
 
   // Filled by the backend: one picture for each of plan.outputs, or a failure.
   std::vector<Picture> outputs;
+  std::vector<HostBuffer> measurements;  // The floats of each of plan.measurements.
   std::optional<JobFailure> failure;
   std::vector<Span> spans;
   std::string device;

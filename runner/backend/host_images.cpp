@@ -26,6 +26,9 @@ void run_on_host_images(Job& job, HostPool& pool, const HostPassRunner& run_pass
     run_pass(*pass, inputs, output);
     for (const int image : pass->last_reads) images[image] = {};
   }
+  job.measurements.clear();
+  for (const PlannedMeasurement& measurement : plan.measurements)
+    job.measurements.push_back(std::move(images[measurement.image].bytes));
   job.outputs.clear();
   for (const int image : plan.outputs) {
     job.outputs.push_back(std::move(image == Plan::kInput ? job.input : images[image]));

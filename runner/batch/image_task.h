@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runner/backend/findings.h"
 #include "runner/batch/frame_store.h"
 #include "runner/batch/host_output.h"
 #include "runner/config/config.h"
@@ -62,6 +63,7 @@ class ImageTask : public Task {
   // By output, for those that are videos.
   const std::map<std::size_t, VideoStorage>& video_storages() const { return video_storages_; }
   Warnings& warnings() { return warnings_; }
+  Findings& findings() { return findings_; }
 
  protected:
   // Whether the backend may use its own codecs. One that looks at the pixels, as `check` does, may not.
@@ -85,6 +87,7 @@ class ImageTask : public Task {
   std::unique_ptr<ImageReader> reader_;
   std::shared_ptr<const Metadata> metadata_;
   Warnings warnings_;
+  Findings findings_;
   const VideoSource* video_source_ = nullptr;
   std::map<std::size_t, VideoStorage> video_storages_;
   bool took_frames_ = false;

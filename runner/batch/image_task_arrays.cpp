@@ -107,6 +107,7 @@ bool ImageTask::has_more_volumes(const Job& job) const {
 }
 
 bool ImageTask::collect(Job& job) {
+  findings_.add(job);
   if (host_outputs_.empty()) return false;
   const ScopedSpan span(job.spans, Phase::write);
   // What an array gives before any stage is not the plan's work, and comes first.

@@ -10,7 +10,9 @@ namespace pipeline {
 namespace {
 
 FileResult result_of(ImageTask& task, Job& job) {
-  return {std::move(job.failure), std::move(task.warnings()), std::move(job.device), std::move(job.spans)};
+  Findings findings{.warnings = std::move(task.warnings())};
+  findings.add(std::move(task.findings()));
+  return {std::move(job.failure), std::move(findings), std::move(job.device), std::move(job.spans)};
 }
 
 class WritingTask final : public ImageTask {
@@ -126,9 +128,7 @@ void FileResult::add_frame(FileResult frame) {
   ++frames;
   device = std::move(frame.device);
   spans.insert(spans.end(), frame.spans.begin(), frame.spans.end());
-  for (std::string& warning : frame.warnings) {
-    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
-  }
+  findings.add(std::move(frame.findings));
 }
 
 void run_batch(const BatchContext& context, const WorkList& work, const ScheduleOptions& options,

@@ -14,7 +14,7 @@ namespace pipeline {
 
 struct FileResult {
   std::optional<JobFailure> failure;
-  Warnings warnings;
+  Findings findings;
   std::string device;  // Empty for a plain conversion.
   std::vector<Span> spans;
   std::size_t frames = 1;

@@ -53,7 +53,7 @@ class RunMonitor final : public BatchObserver {
   void add(std::size_t index, FileResult result) override {
     const std::scoped_lock lock(mutex_);
     const WorkItem& item = record_.work.items()[index];
-    for (const std::string& warning : result.warnings) console_.warning(item.input.path, warning);
+    for (const std::string& warning : result.findings.warnings) console_.warning(item.input.path, warning);
     if (result.failure) {
       device_failed_ |= result.failure->kind == JobFailure::Kind::device_fault;
       console_.error(item.input.path, result.failure->message);
@@ -62,6 +62,8 @@ class RunMonitor final : public BatchObserver {
         if (!target.up_to_date)
           console_.detail(display_path(item.input.path) + " -> " + display_path(target.path));
       }
+      for (const Measurement& measurement : result.findings.measured)
+        console_.detail(display_path(item.input.path) + ": " + describe(measurement));
     }
     record_.add(index, std::move(result));
   }

@@ -168,7 +168,8 @@ class Loader {
         }
         if (is_file) value = hash_referenced_file(node);
       }
-      if (value && parameter.kind != ParameterKind::output_path)
+      const bool is_as_before = parameter.is_added_later && value == parameter.default_value;
+      if (value && !is_as_before && parameter.kind != ParameterKind::output_path)
         record += fmt::format(" {}={}", parameter.name, describe_value(*value));
     }
     return record;

@@ -56,7 +56,7 @@ class Recorder final : public BatchObserver {
       for (const Target& target : item.targets) file.outputs.push_back(display_path(target.path));
       file.status = static_cast<FileReport::Status>(record_.statuses[i]);
       if (result.failure) file.error = result.failure->message;
-      file.warnings = result.warnings;
+      file.warnings = result.findings.warnings;
     }
     return report;
   }

@@ -132,6 +132,7 @@ class Call {
   }
 
   void write(Job& job) {
+    result.warnings.insert(result.warnings.end(), job.plan.notes.begin(), job.plan.notes.end());
     for (std::size_t i = 0; i < requests_.size(); ++i) {
       Picture picture = std::move(job.outputs[i]);
       if (!requests_[i].side.empty()) {

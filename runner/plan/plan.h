@@ -37,6 +37,14 @@ struct PlanOptions {
   std::vector<Neighbour> neighbours;
 };
 
+// A measurement of the frame itself whose first floats are reported.
+struct PlannedMeasurement {
+  std::size_t stage_index = 0;
+  std::string stage;
+  std::vector<std::string> names;
+  int image = 0;
+};
+
 // What a backend does to one image.
 struct Plan {
   static constexpr int kInput = 0;
@@ -47,6 +55,8 @@ struct Plan {
   // The image of each request, in order. They are distinct, and none is the input unless `passes` is empty.
   std::vector<int> outputs;
   std::vector<Neighbour> neighbours;
+  std::vector<PlannedMeasurement> measurements;
+  std::vector<std::string> notes;  // From the stages, for the user.
 
   int input_count() const { return 1 + static_cast<int>(neighbours.size()); }
 

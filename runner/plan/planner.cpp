@@ -106,13 +106,16 @@ void Planner::add_output(const OutputRequest& request, bool is_last) {
 Plan Planner::finish() && {
   std::vector<bool> read_later(images_.size());
   std::fill_n(read_later.begin(), 1 + options_.neighbours.size(), true);
+  for (const PlannedMeasurement& measurement : measurements_) read_later[measurement.image] = true;
   for (Pass& pass : std::views::reverse(passes_)) {
     for (const Pass::Input& input : pass.inputs) {
       if (!read_later[input.image]) pass.last_reads.push_back(input.image);
       read_later[input.image] = true;
     }
   }
-  Plan plan{std::move(images_), {}, std::move(outputs_), std::move(options_.neighbours)};
+  Plan plan{std::move(images_),       {},
+            std::move(outputs_),      std::move(options_.neighbours),
+            std::move(measurements_), std::move(notes_)};
   for (Pass& pass : passes_) plan.passes.push_back(std::make_shared<const Pass>(std::move(pass)));
   return plan;
 }
@@ -168,7 +171,12 @@ std::vector<Lowering::Held> Planner::neighbours() {
 }
 
 Lowering::Held Planner::measure(std::shared_ptr<const Operation> operation) {
+  std::vector<std::string> names = operation->reported_values();
+  if (names.size() > operation->output_shape().samples())
+    throw std::logic_error(stage_name_ + " reports more values than it measures");
   const int image = run_aside(std::move(operation), "measure for " + stage_name_);
+  if (!names.empty() && now_.frame.offset == 0)
+    measurements_.push_back({stages_added_, stage_name_, std::move(names), image});
   held_.push_back({image, {}, images_[image].shape.channels});
   return static_cast<Held>(held_.size() - 1);
 }
@@ -178,6 +186,10 @@ void Planner::offer(std::string_view name, std::shared_ptr<const Operation> oper
   if (wanted == sides_.end()) return;
   wanted->second = run_aside(std::move(operation), stage_name_ + "'s " + wanted->first);
   images_[wanted->second].alpha = Alpha::none;
+}
+
+void Planner::note(std::string text) {
+  if (now_.frame.offset == 0) notes_.push_back(stage_name_ + ": " + std::move(text));
 }
 
 int Planner::run_aside(std::shared_ptr<const Operation> operation, std::string step) {

@@ -32,6 +32,7 @@ class Planner final : public Lowering {
   std::vector<Held> neighbours() override;
   Held measure(std::shared_ptr<const Operation> operation) override;
   void offer(std::string_view name, std::shared_ptr<const Operation> operation) override;
+  void note(std::string text) override;
 
  private:
   // The image so far: one of the plan's, and the instructions that still have to run on it.
@@ -56,6 +57,8 @@ class Planner final : public Lowering {
   std::vector<ImageFormat> images_;
   std::vector<Pass> passes_;
   std::vector<int> outputs_;
+  std::vector<PlannedMeasurement> measurements_;
+  std::vector<std::string> notes_;
   std::vector<Pass::Input> held_;
   State now_;
   std::vector<State> other_frames_;

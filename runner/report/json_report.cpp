@@ -29,7 +29,13 @@ Json file_json(const WorkItem& item, FileStatus status, const FileResult& result
   for (const Target& target : item.targets) file["outputs"].push_back(display_path(target.path));
   file["status"] = name_of(status);
   file["error"] = result.failure ? Json(result.failure->message) : Json();
-  file["warnings"] = result.warnings;
+  file["warnings"] = result.findings.warnings;
+  file["measured"] = Json::array();
+  for (const Measurement& measurement : result.findings.measured) {
+    Json& entry = file["measured"].emplace_back(Json{{"stage", measurement.stage}});
+    for (std::size_t i = 0; i < measurement.names.size(); ++i)
+      entry[measurement.names[i]] = measurement.means[i];
+  }
   file["device"] = result.device.empty() ? Json() : Json(result.device);
   TimeSplit time;
   time.add(result.spans);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -33,11 +34,14 @@ class Lowering {
   // The frames within Stage::frames_each_way() that exist, in order, as the stages before this one left them,
   // and weighted by alpha if the image is.
   virtual std::vector<Held> neighbours() = 0;
-  // Runs an operation on the image and leaves the image as it is.
+  // Runs an operation on the image and leaves the image as it is. See Operation::reported_values().
   virtual Held measure(std::shared_ptr<const Operation> operation) = 0;
 
   // Likewise, but only if the side output `name` is wanted, which is then the operation's result.
   virtual void offer(std::string_view name, std::shared_ptr<const Operation> operation) = 0;
+
+  // Tells the user something about this image. It becomes one warning for the file, after the stage's name.
+  virtual void note(std::string text) = 0;
 
   template <typename Op, typename... Arguments>
   void apply(Arguments&&... arguments) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,15 +20,20 @@ class CpuContext {
   virtual void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body) = 0;
 };
 
-// Memory from here lasts until the work queued for the operation is done.
+// Memory from scratch() and upload() lasts until the work queued for the operation is done.
 class CudaContext {
  public:
   virtual ~CudaContext() = default;
 
   virtual CUstream_st* stream() const = 0;
   virtual std::size_t shared_memory_limit() const = 0;
+  // Ten times the card's, such as 90.
+  virtual int compute_capability() const = 0;
   virtual void* scratch(std::size_t bytes) = 0;
   virtual const void* upload_bytes(const void* host, std::size_t bytes) = 0;
+  // For large tables, such as a network's weights. Each device gets one copy, which any of its streams may
+  // read at once. The copy lasts while the stage or the operation holds `bytes`.
+  virtual const void* constant(const std::shared_ptr<const std::vector<std::byte>>& bytes) = 0;
 
   template <typename T>
   const T* upload(const std::vector<T>& host) {
@@ -53,6 +59,9 @@ class Operation {
 
   // The memory that it takes beside its sources and these rows.
   virtual std::size_t scratch_bytes(RowRange /*rows*/) const { return 0; }
+
+  // For a measurement: names for the first floats of its result, which then go into the run's report.
+  virtual std::vector<std::string> reported_values() const { return {}; }
 
   // The defining arithmetic, pixel by pixel. It is the oracle for the other two.
   virtual void run_plain(const Operands& operands, CpuContext& context) const = 0;

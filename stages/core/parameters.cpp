@@ -62,6 +62,11 @@ Parameter& Parameter::required() {
   return *this;
 }
 
+Parameter& Parameter::added_later() {
+  is_added_later = true;
+  return *this;
+}
+
 Parameter& Parameter::range(double low, double high) {
   minimum = low;
   maximum = high;

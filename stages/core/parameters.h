@@ -48,6 +48,7 @@ struct Parameter {
   // The member's initial value. Without one, `help` or `words` says what happens when it is left out.
   std::optional<Value> default_value;
   bool is_required = false;
+  bool is_added_later = false;
   // Inclusive; they hold for each number of a list or matrix.
   double minimum = -std::numeric_limits<double>::infinity();
   double maximum = std::numeric_limits<double>::infinity();
@@ -58,6 +59,9 @@ struct Parameter {
   std::function<void(const Value&)> assign;
 
   Parameter& required();
+  // For a parameter that a released stage or section gains. Its default must mean the earlier behaviour, and
+  // is left out of recipes, so that the journals of earlier runs still match.
+  Parameter& added_later();
   Parameter& range(double low, double high);
   Parameter& at_most(std::size_t items);
   Parameter& as(ParameterKind other);

@@ -1,0 +1,10 @@
+# Non-local means that also searches the two frames on each side.
+# Compression smears noise and hides it from `auto`; then give it: --set noise=6/255
+vars: {noise: auto}
+input: ../examples/lake.mp4
+output: ../out/video-denoised/
+stages:
+  - nlm:
+      noise: ${noise}
+      frames: 2
+check: {golden: ../tests/golden/sets/video-denoise}

@@ -1,0 +1,3 @@
+input: in
+output: out
+stages: [gaussian: 1, invert]

@@ -1,5 +1,5 @@
 if(NOT PIPELINE_WITH_CUDA)
-  pipeline_library(cuda SOURCES backend/without_cuda.cpp PUBLIC pipeline_backend)
+  pipeline_library(cuda SOURCES backend/without_cuda.cpp PUBLIC pipeline_chain)
   return()
 endif()
 

@@ -1,6 +1,7 @@
 pipeline_library(cuda
-  SOURCES bands.cpp constant_cache.cpp cuda_backend.cpp device.cpp lane.cpp run_job.cpp survey.cpp table_cache.cpp transfer.cpp
-  PUBLIC pipeline_backend
+  SOURCES bands.cpp constant_cache.cpp cuda_backend.cpp device.cpp run_job.cpp stream_context.cpp survey.cpp
+          table_cache.cpp transfer.cpp
+  PUBLIC pipeline_chain
   PRIVATE pipeline_cuda_codecs)
 
 # Tell survey.cpp which cards can run this build, so that it need not start a context to find out.

@@ -5,16 +5,17 @@
 
 #include "cuda/backend/transfer.h"
 #include "cuda/runtime/error.h"
-#include "runner/backend/failure.h"
-#include "runner/backend/host_images.h"
+#include "runner/chain/failure.h"
+#include "runner/chain/host_images.h"
 
 namespace pipeline {
 namespace {
 
 class BandedPass {
  public:
-  BandedPass(Lane& lane, Job& job, const Pass& pass, const std::vector<Picture*>& inputs, Picture& output)
-      : lane_(lane), job_(job), pass_(pass), inputs_(inputs), output_(output) {}
+  BandedPass(StreamContext& context, Job& job, const Pass& pass, const std::vector<Picture*>& inputs,
+             Picture& output)
+      : context_(context), job_(job), pass_(pass), inputs_(inputs), output_(output) {}
 
   void run(std::size_t device_bytes) {
     std::optional<int> rows = tallest_band(device_bytes);
@@ -25,11 +26,11 @@ class BandedPass {
     }
     if (!rows)
       throw JobError(JobFailure::Kind::file,
-                     "the image is too wide for the memory left on " + lane_.device().name());
+                     "the image is too wide for the memory left on " + context_.device().name());
     try {
       for (int first = 0; first < height(); first += *rows) run_band(band_at(first, *rows));
     } catch (...) {
-      lane_.drain();  // Before the host images go.
+      context_.drain();  // Before the host images go.
       throw;
     }
   }
@@ -65,34 +66,34 @@ class BandedPass {
 
   ImageView upload(const Picture& input, RowRange rows) const {
     const std::size_t row_bytes = input.format.row_bytes();
-    auto* data = static_cast<std::byte*>(lane_.scratch(row_bytes * rows.count));
+    auto* data = static_cast<std::byte*>(context_.scratch(row_bytes * rows.count));
     const int before_wrap = std::min(rows.count, input.format.shape.rows() - rows.first);
     check(cudaMemcpyAsync(data, input.bytes.data() + row_bytes * rows.first, row_bytes * before_wrap,
-                          cudaMemcpyHostToDevice, lane_.stream()));
+                          cudaMemcpyHostToDevice, context_.stream()));
     check(cudaMemcpyAsync(data + row_bytes * before_wrap, input.bytes.data(),
-                          row_bytes * (rows.count - before_wrap), cudaMemcpyHostToDevice, lane_.stream()));
+                          row_bytes * (rows.count - before_wrap), cudaMemcpyHostToDevice, context_.stream()));
     return {data, input.format, rows};
   }
 
   void run_band(RowRange band) {
     throw_if_cancelled(job_);
-    lane_.mark(Phase::upload);
+    context_.mark(Phase::upload);
     std::vector<ImageView> views;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       views.push_back(reads_host_ ? map_whole(*inputs_[i])
                                   : upload(*inputs_[i], pass_.operation->rows_read(i, band)));
     }
     const std::size_t row_bytes = output_.format.row_bytes();
-    const DeviceBuffer result = lane_.allocate(row_bytes * band.count);
-    lane_.mark(Phase::filter);
-    lane_.run_pass(pass_, views, {result.get(), output_.format, band});
-    lane_.mark(Phase::download);
+    const DeviceBuffer result = context_.allocate(row_bytes * band.count);
+    context_.mark(Phase::filter);
+    context_.run_pass(pass_, views, {result.get(), output_.format, band});
+    context_.mark(Phase::download);
     check(cudaMemcpyAsync(output_.bytes.data() + row_bytes * band.first, result.get(), row_bytes * band.count,
-                          cudaMemcpyDeviceToHost, lane_.stream()));
-    lane_.wait(job_.spans);
+                          cudaMemcpyDeviceToHost, context_.stream()));
+    context_.wait(job_.spans);
   }
 
-  Lane& lane_;
+  StreamContext& context_;
   Job& job_;
   const Pass& pass_;
   const std::vector<Picture*>& inputs_;
@@ -102,10 +103,10 @@ class BandedPass {
 
 }  // namespace
 
-void run_in_bands(Lane& lane, Job& job, std::size_t device_bytes) {
-  run_on_host_images(job, lane.host_pool(),
+void run_in_bands(StreamContext& context, Job& job, std::size_t device_bytes) {
+  run_on_host_images(job, context.host_pool(),
                      [&](const Pass& pass, const std::vector<Picture*>& inputs, Picture& output) {
-                       BandedPass(lane, job, pass, inputs, output).run(device_bytes);
+                       BandedPass(context, job, pass, inputs, output).run(device_bytes);
                      });
 }
 

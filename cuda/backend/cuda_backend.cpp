@@ -9,17 +9,17 @@
 #include "cuda/backend/run_job.h"
 #include "cuda/backend/transfer.h"
 #include "cuda/runtime/error.h"
-#include "runner/backend/failure.h"
+#include "runner/chain/failure.h"
 
 namespace pipeline {
 namespace {
 
 // An H100 has seven JPEG engines.
 constexpr std::size_t kJpegBatch = 28;
-// Otherwise a lane has one job in hand, and two behind it absorb the unevenness of reading and writing.
-constexpr std::size_t kJobsForLane = 3;
+// Otherwise a stream has one job in hand, and two behind it absorb the unevenness of reading and writing.
+constexpr std::size_t kJobsForStream = 3;
 
-// Each lane has a thread of its own that sleeps while the device works, so no worker ever waits for a GPU.
+// Each stream has a thread of its own that sleeps while the device works, so no worker ever waits for a GPU.
 // All take jobs from one queue: whichever frees first gets the next, and unequal cards balance themselves.
 class CudaBackend final : public Backend {
  public:
@@ -48,8 +48,9 @@ class CudaBackend final : public Backend {
     return device_bytes_for(plan) > least ? intermediate_bytes(plan) : 0;
   }
 
-  int lanes() const override {
-    return static_cast<int>(threads_.size() * (has_met_jpeg_ && decodes_jpeg() ? kJpegBatch : kJobsForLane));
+  int concurrent_jobs() const override {
+    return static_cast<int>(threads_.size() *
+                            (has_met_jpeg_ && decodes_jpeg() ? kJpegBatch : kJobsForStream));
   }
 
   std::vector<Encoding> input_encodings() const override {
@@ -102,14 +103,14 @@ class CudaBackend final : public Backend {
   static bool is_jpeg(const Entry& entry) { return entry.job->input.encoding == Encoding::jpeg; }
 
   void serve(Device& device, int number, const std::stop_token& stop) {
-    std::optional<Lane> lane;
+    std::optional<StreamContext> context;
     std::string problem;
     try {
-      lane.emplace(device, pool_, number);
+      context.emplace(device, pool_, number);
     } catch (const CudaError& error) {
       problem = device.name() + " could not be started: " + error.what();
     }
-    // The lanes' batches together stay within the tenth of the device's memory that jobs leave free.
+    // The streams' batches together stay within the tenth of the device's memory that jobs leave free.
     const std::size_t batch_bytes = device.capacity() / 10 / options_.streams;
     for (std::vector<Entry> entries; !(entries = next(batch_bytes, stop)).empty();) {
       std::vector<Job*> to_decode;
@@ -121,15 +122,15 @@ class CudaBackend final : public Backend {
         job.device = device.name();
         record_failure(job, [&] {
           // The first job bears the batch; should that fail, the others are decoded on the host.
-          if (!lane) throw JobError(JobFailure::Kind::device_fault, problem);
+          if (!context) throw JobError(JobFailure::Kind::device_fault, problem);
           try {
-            if (!to_decode.empty()) decode_inputs(*lane, to_decode);
-            run_job(*lane, job);
+            if (!to_decode.empty()) decode_inputs(*context, to_decode);
+            run_job(*context, job);
           } catch (const CudaError& error) {
             throw JobError(JobFailure::Kind::device_fault, device.name() + " failed: " + error.what());
           }
         });
-        if (lane) lane->codecs().decoded.erase(&job);
+        if (context) context->codecs().decoded.erase(&job);
         to_decode.clear();
         entry.done();
       }

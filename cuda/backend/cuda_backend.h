@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runner/backend/backend.h"
+#include "runner/chain/backend.h"
 
 namespace pipeline {
 
@@ -31,7 +31,7 @@ struct CudaOptions {
   std::size_t device_memory = 0;    // A cap for each device; 0 leaves it to what is free.
 };
 
-// Returns at once; the contexts come up on the lanes' own threads.
+// Returns at once; the contexts come up on the streams' own threads.
 std::unique_ptr<Backend> make_cuda_backend(HostPool& pool, const CudaOptions& options);
 
 }  // namespace pipeline

@@ -12,7 +12,7 @@
 
 namespace pipeline {
 
-// What the lanes of one device share: its pool, and a budget that they take turns in.
+// What the streams of one device share: its pool, and a budget that they take turns in.
 class Device {
  public:
   Device(int index, std::size_t memory_cap) : index_(index), capacity_(memory_cap) {}

@@ -3,40 +3,40 @@
 #include "cuda/backend/bands.h"
 #include "cuda/backend/transfer.h"
 #include "cuda/runtime/error.h"
-#include "runner/backend/failure.h"
-#include "runner/codec/device_forms.h"
+#include "runner/chain/failure.h"
+#include "runner/formats/device_forms.h"
 
 namespace pipeline {
 namespace {
 
-void run_whole(Lane& lane, Job& job) {
-  DeviceBuffer own = job.frames.empty() ? upload_input(lane, job) : DeviceBuffer();
+void run_whole(StreamContext& context, Job& job) {
+  DeviceBuffer own = job.frames.empty() ? upload_input(context, job) : DeviceBuffer();
   std::vector<std::byte*> inputs;
   if (own) inputs.push_back(own.get());
-  for (const auto& frame : job.frames) inputs.push_back(share_on_device(lane, job, *frame));
+  for (const auto& frame : job.frames) inputs.push_back(share_on_device(context, job, *frame));
   std::vector<DeviceBuffer> images;
   {
     const ProfilerRange range(Phase::filter);
-    lane.mark(Phase::filter);
-    images = lane.run_passes(job.plan, inputs);
+    context.mark(Phase::filter);
+    images = context.run_passes(job.plan, inputs);
   }
   if (job.plan.is_identity()) images[Plan::kInput] = std::move(own);
-  download_outputs(lane, job, images);
+  download_outputs(context, job, images);
 }
 
 // False when the device ran out of memory, which other processes can cause whatever our budget says.
 template <typename Work>
-bool fits(Lane& lane, const Work& work) {
+bool fits(StreamContext& context, const Work& work) {
   try {
     work();
     return true;
   } catch (const CudaError& error) {
-    lane.drain();
+    context.drain();
     if (error.code() != cudaErrorMemoryAllocation) throw;
-    check(cudaMemPoolTrimTo(lane.device().pool(), 0));
+    check(cudaMemPoolTrimTo(context.device().pool(), 0));
     return false;
   } catch (...) {
-    lane.drain();
+    context.drain();
     throw;
   }
 }
@@ -49,25 +49,25 @@ std::size_t device_bytes_for(const Plan& plan) {
   return bytes + bytes / 4;  // Scratch and tables.
 }
 
-void run_job(Lane& lane, Job& job) {
-  Device& device = lane.device();
+void run_job(StreamContext& context, Job& job) {
+  Device& device = context.device();
   const std::size_t bytes = device_bytes_for(job.plan);
-  const auto whole = [&] { run_whole(lane, job); };
+  const auto whole = [&] { run_whole(context, job); };
   if (bytes <= device.capacity()) {
     const Device::Reservation beside_others(device, bytes);
-    if (fits(lane, whole)) return;
+    if (fits(context, whole)) return;
   }
   const Device::Reservation alone(device, device.capacity());
-  if (bytes <= device.capacity() && fits(lane, whole)) return;
-  decode_on_host(job.input, lane.host_pool());
+  if (bytes <= device.capacity() && fits(context, whole)) return;
+  decode_on_host(job.input, context.host_pool());
   for (const auto& frame : job.frames) {
-    // Pinned now, since a band may map it while another device's lane is uploading it.
+    // Pinned now, since a band may map it while another device's stream is uploading it.
     const std::scoped_lock lock(frame->mutex);
-    decode_on_host(frame->picture, lane.host_pool());
+    decode_on_host(frame->picture, context.host_pool());
     pin(frame->picture.bytes);
   }
   for (std::size_t band_bytes = std::min(bytes, device.capacity()) * 3 / 4; band_bytes > 0; band_bytes /= 2) {
-    if (fits(lane, [&] { run_in_bands(lane, job, band_bytes); })) return;
+    if (fits(context, [&] { run_in_bands(context, job, band_bytes); })) return;
   }
   throw JobError(JobFailure::Kind::file, device.name() + " has no memory left");
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/backend/lane.h"
+#include "cuda/backend/stream_context.h"
 
 namespace pipeline {
 
@@ -8,6 +8,6 @@ namespace pipeline {
 std::size_t device_bytes_for(const Plan& plan);
 
 // Runs a job in the fastest way that the device's memory allows, and waits for it.
-void run_job(Lane& lane, Job& job);
+void run_job(StreamContext& context, Job& job);
 
 }  // namespace pipeline

@@ -6,8 +6,8 @@
 #include "cuda/codecs/png_encoder.h"
 #include "cuda/codecs/yuv_planes.h"
 #include "cuda/runtime/error.h"
-#include "runner/codec/buffers.h"
-#include "runner/codec/device_forms.h"
+#include "runner/formats/device_forms.h"
+#include "runner/frame/buffers.h"
 
 namespace pipeline {
 namespace {
@@ -17,40 +17,40 @@ void pin_if_large(HostBuffer& buffer) {
   if (buffer.size() >= (std::size_t{256} << 10)) pin(buffer);
 }
 
-DeviceBuffer upload(Lane& lane, HostBuffer& bytes) {
+DeviceBuffer upload(StreamContext& context, HostBuffer& bytes) {
   pin_if_large(bytes);
-  DeviceBuffer copy = lane.allocate(bytes.size());
-  lane.mark(Phase::upload);
-  check(cudaMemcpyAsync(copy.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice, lane.stream()));
+  DeviceBuffer copy = context.allocate(bytes.size());
+  context.mark(Phase::upload);
+  check(cudaMemcpyAsync(copy.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice, context.stream()));
   return copy;
 }
 
-DeviceBuffer upload_picture(Lane& lane, Picture& input) {
+DeviceBuffer upload_picture(StreamContext& context, Picture& input) {
   if (input.encoding == Encoding::yuv) {
-    DeviceBuffer pixels = lane.allocate(input.format.bytes());
-    yuv_to_pixels({input.format.shape, input.yuv}, upload(lane, input.bytes).get(), pixels.get(),
-                  lane.stream());
+    DeviceBuffer pixels = context.allocate(input.format.bytes());
+    yuv_to_pixels({input.format.shape, input.yuv}, upload(context, input.bytes).get(), pixels.get(),
+                  context.stream());
     return pixels;
   }
   if (input.encoding == Encoding::bmp_rows) {
-    DeviceBuffer pixels = lane.allocate(input.format.bytes());
-    bmp_rows_to_pixels(upload(lane, input.bytes).get(), input.format, pixels.get(), lane.stream());
+    DeviceBuffer pixels = context.allocate(input.format.bytes());
+    bmp_rows_to_pixels(upload(context, input.bytes).get(), input.format, pixels.get(), context.stream());
     return pixels;
   }
-  decode_on_host(input, lane.host_pool());
-  return upload(lane, input.bytes);
+  decode_on_host(input, context.host_pool());
+  return upload(context, input.bytes);
 }
 
-HostBuffer download(Lane& lane, const std::byte* device, std::size_t bytes) {
-  HostBuffer copy = lane.host_pool().allocate(bytes);
+HostBuffer download(StreamContext& context, const std::byte* device, std::size_t bytes) {
+  HostBuffer copy = context.host_pool().allocate(bytes);
   pin_if_large(copy);
-  check(cudaMemcpyAsync(copy.data(), device, bytes, cudaMemcpyDeviceToHost, lane.stream()));
+  check(cudaMemcpyAsync(copy.data(), device, bytes, cudaMemcpyDeviceToHost, context.stream()));
   return copy;
 }
 
-Picture download_picture(Lane& lane, const std::byte* pixels, const ImageFormat& format,
+Picture download_picture(StreamContext& context, const std::byte* pixels, const ImageFormat& format,
                          const EncodeRequest& request) {
-  LaneCodecs& codecs = lane.codecs();
+  StreamCodecs& codecs = context.codecs();
   if (request.encoding == Encoding::png_data) return encode_png(codecs.stream, pixels, format);
   if (request.encoding == Encoding::jpeg) {
     if (auto file = codecs.jpeg_encoder.encode(codecs.stream, pixels, format, request.jpeg))
@@ -58,17 +58,17 @@ Picture download_picture(Lane& lane, const std::byte* pixels, const ImageFormat&
   }
   if (request.encoding == Encoding::yuv) {
     const YuvPlanes planes(format.shape, request.yuv);
-    const DeviceBuffer yuv = lane.allocate(planes.bytes());
-    pixels_to_yuv(planes, pixels, yuv.get(), lane.stream());
-    return {format, Encoding::yuv, download(lane, yuv.get(), planes.bytes()), request.yuv};
+    const DeviceBuffer yuv = context.allocate(planes.bytes());
+    pixels_to_yuv(planes, pixels, yuv.get(), context.stream());
+    return {format, Encoding::yuv, download(context, yuv.get(), planes.bytes()), request.yuv};
   }
   if (request.encoding == Encoding::bmp_rows) {
     const std::size_t bytes = bmp_stride(format) * format.shape.height;
-    const DeviceBuffer rows = lane.allocate(bytes);
-    pixels_to_bmp_rows(pixels, format, rows.get(), lane.stream());
-    return {format, Encoding::bmp_rows, download(lane, rows.get(), bytes)};
+    const DeviceBuffer rows = context.allocate(bytes);
+    pixels_to_bmp_rows(pixels, format, rows.get(), context.stream());
+    return {format, Encoding::bmp_rows, download(context, rows.get(), bytes)};
   }
-  return {format, Encoding::pixels, download(lane, pixels, format.bytes())};
+  return {format, Encoding::pixels, download(context, pixels, format.bytes())};
 }
 
 }  // namespace
@@ -83,75 +83,75 @@ bool pin(HostBuffer& buffer) {
   return buffer.pin(lock, [](void* data) { cudaHostUnregister(data); });
 }
 
-void decode_inputs(Lane& lane, std::span<Job* const> jobs) {
-  HardwareJpegDecoder& decoder = HardwareJpegDecoder::of_device(lane.device().index());
+void decode_inputs(StreamContext& context, std::span<Job* const> jobs) {
+  HardwareJpegDecoder& decoder = HardwareJpegDecoder::of_device(context.device().index());
   const ProfilerRange range(Phase::upload);
   const Clock::time_point start = Clock::now();
   std::vector<const Picture*> files;
   for (const Job* job : jobs) files.push_back(&job->input);
   std::vector<DecodedJpeg> results;
   try {
-    // While another lane starts the decoder.
+    // While another stream starts the decoder.
     const auto& requests = jobs.front()->encode_requests;
     if (!decoder.claim_start() &&
         std::ranges::count(requests, Encoding::jpeg, &EncodeRequest::encoding) != 0) {
-      lane.codecs().jpeg_encoder.prepare(lane.stream());
+      context.codecs().jpeg_encoder.prepare(context.stream());
     }
-    results = decoder.decode(lane.codecs().stream, files);
+    results = decoder.decode(context.codecs().stream, files);
   } catch (const CudaError& error) {
     if (error.code() != cudaErrorMemoryAllocation) throw;
     return;  // The host decodes them.
   }
   const Clock::duration share = (Clock::now() - start) / jobs.size();
   for (int i = 0; i < std::ssize(jobs); ++i) {
-    if (results[i].memory) lane.codecs().decoded[jobs[i]] = std::move(results[i]);
-    jobs[i]->spans.push_back({Phase::upload, start + i * share, start + (i + 1) * share, lane.track()});
+    if (results[i].memory) context.codecs().decoded[jobs[i]] = std::move(results[i]);
+    jobs[i]->spans.push_back({Phase::upload, start + i * share, start + (i + 1) * share, context.track()});
   }
 }
 
-DeviceBuffer upload_input(Lane& lane, Job& job) {
+DeviceBuffer upload_input(StreamContext& context, Job& job) {
   const ProfilerRange range(Phase::upload);
   Picture& input = job.input;
-  if (const auto found = lane.codecs().decoded.find(&job); found != lane.codecs().decoded.end()) {
-    DeviceBuffer pixels = lane.allocate(input.format.bytes());
-    lane.mark(Phase::upload);
-    convert_planes(found->second.planes, pixels.get(), lane.stream());
+  if (const auto found = context.codecs().decoded.find(&job); found != context.codecs().decoded.end()) {
+    DeviceBuffer pixels = context.allocate(input.format.bytes());
+    context.mark(Phase::upload);
+    convert_planes(found->second.planes, pixels.get(), context.stream());
     return pixels;
   }
-  return upload_picture(lane, input);
+  return upload_picture(context, input);
 }
 
-std::byte* share_on_device(Lane& lane, Job& job, SharedFrame& frame) {
+std::byte* share_on_device(StreamContext& context, Job& job, FrameBuffer& frame) {
   const std::scoped_lock lock(frame.mutex);
-  std::shared_ptr<std::byte>& copy = frame.copies[&lane.device()];
+  std::shared_ptr<std::byte>& copy = frame.copies[&context.device()];
   if (!copy) {
     const ProfilerRange range(Phase::upload);
-    DeviceBuffer pixels = upload_picture(lane, frame.picture);
-    lane.wait(job.spans);  // Other streams read it as soon as the lock is free.
+    DeviceBuffer pixels = upload_picture(context, frame.picture);
+    context.wait(job.spans);  // Other streams read it as soon as the lock is free.
     copy = std::move(pixels);
   }
   return copy.get();
 }
 
-void download_outputs(Lane& lane, Job& job, const std::vector<DeviceBuffer>& images) {
+void download_outputs(StreamContext& context, Job& job, const std::vector<DeviceBuffer>& images) {
   const ProfilerRange range(Phase::download);
-  lane.mark(Phase::download);
+  context.mark(Phase::download);
   job.measurements.clear();
   for (const PlannedMeasurement& measurement : job.plan.measurements) {
     HostBuffer& values =
-        job.measurements.emplace_back(lane.host_pool().allocate(sizeof(float) * measurement.names.size()));
+        job.measurements.emplace_back(context.host_pool().allocate(sizeof(float) * measurement.names.size()));
     pin(values);  // A copy to pageable memory would wait for the device.
     check(cudaMemcpyAsync(values.data(), images[measurement.image].get(), values.size(),
-                          cudaMemcpyDeviceToHost, lane.stream()));
+                          cudaMemcpyDeviceToHost, context.stream()));
   }
   job.outputs.clear();
   for (std::size_t i = 0; i < job.plan.outputs.size(); ++i) {
     const std::byte* pixels = images[job.plan.outputs[i]].get();
     const ImageFormat& format = job.plan.images[job.plan.outputs[i]];
     const EncodeRequest request = job.encode_requests.empty() ? EncodeRequest() : job.encode_requests[i];
-    job.outputs.push_back(download_picture(lane, pixels, format, request));
+    job.outputs.push_back(download_picture(context, pixels, format, request));
   }
-  lane.wait(job.spans);
+  context.wait(job.spans);
 }
 
 }  // namespace pipeline

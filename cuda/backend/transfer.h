@@ -2,23 +2,23 @@
 
 #include <span>
 
-#include "cuda/backend/lane.h"
+#include "cuda/backend/stream_context.h"
 
 namespace pipeline {
 
 // Page-locks a buffer and maps it into every device. Copies work without, only slower.
 bool pin(HostBuffer& buffer);
 
-// Decodes the JPEG inputs of `jobs` together, and leaves them with the lane for upload_input(). Waits.
-void decode_inputs(Lane& lane, std::span<Job* const> jobs);
+// Decodes the JPEG inputs of `jobs` together, and leaves them with the stream for upload_input(). Waits.
+void decode_inputs(StreamContext& context, std::span<Job* const> jobs);
 
 // Queues whatever turns job.input into pixels on the device.
-DeviceBuffer upload_input(Lane& lane, Job& job);
+DeviceBuffer upload_input(StreamContext& context, Job& job);
 
-// The frame's pixels on the lane's device. The first job to ask uploads them, and waits for that.
-std::byte* share_on_device(Lane& lane, Job& job, SharedFrame& frame);
+// The frame's pixels on the stream's device. The first job to ask uploads them, and waits for that.
+std::byte* share_on_device(StreamContext& context, Job& job, FrameBuffer& frame);
 
 // Fills job.outputs from the plan's output images, and waits for them.
-void download_outputs(Lane& lane, Job& job, const std::vector<DeviceBuffer>& images);
+void download_outputs(StreamContext& context, Job& job, const std::vector<DeviceBuffer>& images);
 
 }  // namespace pipeline

@@ -1,7 +1,7 @@
 pipeline_library(cuda_codecs
   SOURCES codec_stream.cpp jpeg_decoder.cpp jpeg_encoder.cpp nvjpeg_library.cpp
   CUDA_SOURCES bmp_rows.cu jpeg_color.cu png_encoder.cu yuv_planes.cu
-  PUBLIC pipeline_codec pipeline_cuda_runtime
+  PUBLIC pipeline_formats pipeline_cuda_runtime
   PRIVATE ${CMAKE_DL_LIBS})
 
 # nvJPEG is loaded at run time, from the loader's path or else from where the build found it.

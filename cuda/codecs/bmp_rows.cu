@@ -1,6 +1,6 @@
 #include "cuda/codecs/bmp_rows.h"
 #include "cuda/runtime/error.h"
-#include "runner/codec/device_forms.h"
+#include "runner/formats/device_forms.h"
 
 namespace pipeline {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/runtime/owners.h"
-#include "runner/backend/host_pool.h"
+#include "runner/frame/host_pool.h"
 
 namespace pipeline {
 

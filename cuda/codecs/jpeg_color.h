@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runner/backend/picture.h"
+#include "runner/frame/picture.h"
 
 struct CUstream_st;
 

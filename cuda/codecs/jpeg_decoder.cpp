@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
-#include "runner/codec/buffers.h"
-#include "runner/codec/jpeg_headers.h"
+#include "runner/formats/jpeg/jpeg_headers.h"
+#include "runner/frame/buffers.h"
 
 namespace pipeline {
 namespace {

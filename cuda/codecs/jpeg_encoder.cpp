@@ -1,6 +1,6 @@
 #include "cuda/codecs/jpeg_encoder.h"
 
-#include "runner/codec/buffers.h"
+#include "runner/frame/buffers.h"
 
 namespace pipeline {
 

@@ -5,7 +5,7 @@
 
 #include "cuda/codecs/codec_stream.h"
 #include "cuda/codecs/nvjpeg_library.h"
-#include "runner/backend/picture.h"
+#include "runner/frame/picture.h"
 
 namespace pipeline {
 

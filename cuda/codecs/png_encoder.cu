@@ -3,9 +3,9 @@
 #include "cuda/codecs/checksums.h"
 #include "cuda/codecs/png_encoder.h"
 #include "cuda/runtime/error.h"
-#include "runner/codec/buffers.h"
-#include "runner/codec/fast_deflate.h"
-#include "runner/codec/png_rows.h"
+#include "runner/formats/deflate/fast_deflate.h"
+#include "runner/formats/png/png_rows.h"
+#include "runner/frame/buffers.h"
 
 // A block filters each row, and a thread then takes each piece of the result three times: to count its
 // tokens, from which the host makes the code; to measure it in that code; and to write it in its place.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/codecs/codec_stream.h"
-#include "runner/backend/picture.h"
+#include "runner/frame/picture.h"
 
 namespace pipeline {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runner/codec/yuv.h"
+#include "runner/formats/video/yuv.h"
 
 struct CUstream_st;
 

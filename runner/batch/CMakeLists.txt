@@ -1,5 +1,11 @@
+find_package(yaml-cpp REQUIRED)
+# yaml-cpp 0.7 exports its target without the namespace.
+if(NOT TARGET yaml-cpp::yaml-cpp)
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 pipeline_library(batch
-  SOURCES clip.cpp engine.cpp frame_store.cpp host_output.cpp image_task.cpp image_task_arrays.cpp
-          outputs.cpp run_batch.cpp
-  PUBLIC pipeline_files pipeline_plan pipeline_schedule
-  PRIVATE pipeline_cpu pipeline_cuda)
+  SOURCES ${sources}
+  PUBLIC pipeline_engine pipeline_formats
+  PRIVATE pipeline_cuda nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <deque>
 
-#include "runner/backend/failure.h"
-#include "runner/codec/device_forms.h"
-#include "runner/files/video_frames.h"
-#include "runner/schedule/in_order.h"
-#include "runner/support/file.h"
-#include "runner/support/text.h"
+#include "runner/base/file.h"
+#include "runner/base/text.h"
+#include "runner/batch/video_frames.h"
+#include "runner/chain/failure.h"
+#include "runner/engine/in_order.h"
+#include "runner/formats/device_forms.h"
 
 namespace pipeline {
 namespace {
@@ -71,10 +71,10 @@ class ImageFrameTask final : public FrameTask {
 };
 
 struct DecodedFrame {
-  Frame number;
+  FrameNumber number;
   ImageFormat format;
   Timing timing;
-  std::shared_ptr<SharedFrame> shared;
+  std::shared_ptr<FrameBuffer> shared;
 };
 
 class VideoFrameTask final : public FrameTask {
@@ -186,25 +186,25 @@ class VideoFeed {
     while (decoded_ < number_ + reach_) {
       std::optional<VideoFrame> frame = reader_->next(run_.context.pool);
       if (!frame) return;
-      window_.push_back({++decoded_, frame->picture.format, frame->timing, std::make_shared<SharedFrame>()});
+      window_.push_back({++decoded_, frame->picture.format, frame->timing, std::make_shared<FrameBuffer>()});
       window_.back().shared->picture = std::move(frame->picture);
     }
   }
 
   const ClipRun& run_;
-  const std::vector<Frame>& asked_;
+  const std::vector<FrameNumber>& asked_;
   int reach_;
   std::unique_ptr<VideoReader> reader_;
   VideoFrames items_;
   std::deque<DecodedFrame> window_;
-  Frame decoded_ = 0;
-  Frame number_ = 0;
+  FrameNumber decoded_ = 0;
+  FrameNumber number_ = 0;
 };
 
 void run_stream(const ClipRun& run, std::size_t frame_bytes,
                 const std::function<std::unique_ptr<OrderedTask>()>& next) {
   constexpr int kMostSleepers = 16;
-  const int sleepers = std::min(run.context.backend.lanes(), kMostSleepers);
+  const int sleepers = std::min(run.context.backend.concurrent_jobs(), kMostSleepers);
   const std::size_t in_flight =
       std::clamp<std::size_t>(run.options.budget_bytes / frame_bytes, 1, run.options.threads + sleepers + 2);
   run_in_order(next, run.options.threads, sleepers, in_flight);

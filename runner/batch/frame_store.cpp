@@ -8,7 +8,7 @@ DecodedFile decode_file(const std::string& path, const ReadOptions& options, Hos
   DecodedFile file;
   try {
     const std::unique_ptr<ImageReader> reader = open_image(path, options);
-    auto frame = std::make_shared<SharedFrame>();
+    auto frame = std::make_shared<FrameBuffer>();
     frame->picture = reader->read(pool, file.warnings);
     file.metadata = reader->metadata();
     file.frame = std::move(frame);

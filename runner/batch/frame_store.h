@@ -5,14 +5,14 @@
 #include <string>
 #include <unordered_map>
 
-#include "runner/backend/shared_frame.h"
-#include "runner/files/work_list.h"
-#include "runner/io/image_io.h"
+#include "runner/batch/work_list.h"
+#include "runner/formats/image_io.h"
+#include "runner/frame/frame_buffer.h"
 
 namespace pipeline {
 
 struct DecodedFile {
-  std::shared_ptr<SharedFrame> frame;  // Null when `error` says why.
+  std::shared_ptr<FrameBuffer> frame;  // Null when `error` says why.
   std::shared_ptr<const Metadata> metadata;
   Warnings warnings;
   std::string error;

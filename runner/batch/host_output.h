@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "runner/array/conversion.h"
-#include "runner/array_io/array_io.h"
+#include "runner/formats/array_io.h"
+#include "runner/frame/conversion.h"
 
 namespace pipeline {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <span>
 
-#include "runner/codec/device_forms.h"
-#include "runner/support/file.h"
-#include "runner/support/text.h"
+#include "runner/base/file.h"
+#include "runner/base/text.h"
+#include "runner/formats/device_forms.h"
 
 namespace pipeline {
 

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "runner/backend/findings.h"
+#include "runner/batch/config/config.h"
 #include "runner/batch/frame_store.h"
 #include "runner/batch/host_output.h"
-#include "runner/config/config.h"
-#include "runner/files/work_list.h"
-#include "runner/io/image_io.h"
-#include "runner/schedule/scheduler.h"
+#include "runner/batch/work_list.h"
+#include "runner/chain/findings.h"
+#include "runner/engine/scheduler.h"
+#include "runner/formats/image_io.h"
 
 namespace pipeline {
 

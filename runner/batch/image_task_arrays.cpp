@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <span>
 
+#include "runner/base/file.h"
+#include "runner/base/resources.h"
+#include "runner/base/text.h"
 #include "runner/batch/image_task.h"
-#include "runner/schedule/resources.h"
-#include "runner/support/file.h"
-#include "runner/support/text.h"
 
 namespace pipeline {
 
@@ -53,7 +53,8 @@ void ImageTask::plan_array(Job& job) {
       requests.push_back(
           {output.after_stages, PixelType::float32, Alpha::none, output.rounding, output.side});
   }
-  const std::uint64_t key = volume_ == 0 ? item_.image_key() : item_.frame_key(static_cast<Frame>(volume_));
+  const std::uint64_t key =
+      volume_ == 0 ? item_.image_key() : item_.frame_key(static_cast<FrameNumber>(volume_));
   job.plan =
       requests.empty() ? Plan{{input}} : make_plan(input, config.stages, requests, {context_.fuse, key});
 }

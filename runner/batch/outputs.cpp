@@ -5,9 +5,9 @@
 #include <list>
 #include <system_error>
 
-#include "runner/codec/device_forms.h"
-#include "runner/io/pixel_edits.h"
-#include "runner/support/text.h"
+#include "runner/base/text.h"
+#include "runner/formats/device_forms.h"
+#include "runner/formats/pixel_edits.h"
 
 namespace pipeline {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "runner/batch/image_task.h"
-#include "runner/files/staged_file.h"
+#include "runner/batch/staged_file.h"
 
 namespace pipeline {
 

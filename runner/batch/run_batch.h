@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runner/batch/image_task.h"
-#include "runner/files/staged_file.h"
+#include "runner/batch/staged_file.h"
 
 namespace pipeline {
 

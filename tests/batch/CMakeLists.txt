@@ -1,1 +1,1 @@
-pipeline_test(batch SOURCES findings_test.cpp LIBRARIES pipeline_report pipeline_cpu pipeline_stages nlohmann_json::nlohmann_json)
+pipeline_test(batch SOURCES findings_test.cpp LIBRARIES pipeline_report pipeline_chain pipeline_stages nlohmann_json::nlohmann_json)

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "runner/cpu/cpu_backend.h"
-#include "runner/report/json_report.h"
+#include "runner/app/report/json_report.h"
+#include "runner/chain/cpu_backend.h"
 #include "stages/builtin.h"
 #include "tests/stages/reporting_stage.h"
 #include "tests/support/catch.h"

@@ -1,4 +1,3 @@
-find_package(TBB REQUIRED)
 find_package(fmt REQUIRED)
 
 add_executable(cpu_bench cpu_bench.cpp)

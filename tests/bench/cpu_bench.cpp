@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "runner/cpu/cpu_backend.h"
+#include "runner/chain/cpu_backend.h"
 #include "tests/stages/harness.h"
 
 namespace pipeline::bench {

@@ -9,9 +9,9 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "cuda/backend/lane.h"
+#include "cuda/backend/stream_context.h"
 #include "cuda/runtime/error.h"
-#include "runner/cpu/cpu_backend.h"
+#include "runner/chain/cpu_backend.h"
 #include "tests/bench/npp_routes.h"
 #include "tests/stages/harness.h"
 
@@ -113,15 +113,15 @@ std::vector<Work> workloads() {
 // One workload's buffers on the device.
 class Bench {
  public:
-  Bench(Lane& lane, const Work& work)
-      : lane_(lane),
+  Bench(StreamContext& context, const Work& work)
+      : context_(context),
         work_(work),
         input_(testing::random_picture({work.shape, work.type}, 1)),
         plan_(testing::plan_for(input_.format, work.chain, work.type)) {
     const std::size_t margin = kMarginRows * input_.format.row_bytes();
     const auto allocate = [&](const ImageFormat& format) {
       return ImageView{
-          owned_.emplace_back(lane.allocate(std::max(format.bytes(), input_.format.bytes()) + 2 * margin))
+          owned_.emplace_back(context.allocate(std::max(format.bytes(), input_.format.bytes()) + 2 * margin))
                   .get() +
               margin,
           format,
@@ -130,7 +130,7 @@ class Bench {
     for (auto& images : images_) {
       for (const ImageFormat& format : plan_.images) images.push_back(allocate(format));
       check(cudaMemcpyAsync(images[Plan::kInput].data, input_.bytes.data(), input_.format.bytes(),
-                            cudaMemcpyHostToDevice, lane.stream()));
+                            cudaMemcpyHostToDevice, context.stream()));
     }
     between_ = allocate(input_.format).data;
   }
@@ -139,7 +139,7 @@ class Bench {
   bool run() {
     const double copy = microseconds([&](const Images& images) {
       check(cudaMemcpyAsync(output_of(images).data, images[Plan::kInput].data, input_.format.bytes(),
-                            cudaMemcpyDeviceToDevice, lane_.stream()));
+                            cudaMemcpyDeviceToDevice, context_.stream()));
     });
     const double ours = microseconds([&](const Images& images) { run_passes(images); });
     const Picture result = download();
@@ -152,7 +152,7 @@ class Bench {
     for (const NppRoute& route : work_.routes) {
       int status = 0;
       const double time = microseconds([&](const Images& images) {
-        status = route.run({images[Plan::kInput].data, between_, output_of(images).data, lane_.stream()});
+        status = route.run({images[Plan::kInput].data, between_, output_of(images).data, context_.stream()});
       });
       if (status != 0) fmt::print(stderr, "{}: NPP's {} returned {}\n", work_.name, route.name, status);
       if (status != 0 || time >= fastest) continue;
@@ -174,7 +174,7 @@ class Bench {
     for (const auto& pass : plan_.passes) {
       Images inputs;
       for (const Pass::Input& input : pass->inputs) inputs.push_back(images[input.image]);
-      lane_.run_pass(*pass, inputs, images[pass->output]);
+      context_.run_pass(*pass, inputs, images[pass->output]);
     }
   }
 
@@ -184,10 +184,10 @@ class Bench {
     std::generate_n(std::back_inserter(events), kRepeats + 1, make_event);
     for (const Images& images : images_) call(images);
     for (int i = 0; i <= kRepeats; ++i) {
-      check(cudaEventRecord(events[i].get(), lane_.stream()));
+      check(cudaEventRecord(events[i].get(), context_.stream()));
       if (i < kRepeats) call(images_[i % kBuffers]);
     }
-    check(cudaStreamSynchronize(lane_.stream()));
+    check(cudaStreamSynchronize(context_.stream()));
     std::vector<float> times(kRepeats);
     for (int i = 0; i < kRepeats; ++i)
       check(cudaEventElapsedTime(&times[i], events[i].get(), events[i + 1].get()));
@@ -214,7 +214,7 @@ class Bench {
     return true;
   }
 
-  Lane& lane_;
+  StreamContext& context_;
   const Work& work_;
   Picture input_;
   Plan plan_;
@@ -225,13 +225,13 @@ class Bench {
 
 int run_all(const std::string& wanted) {
   Device device(0, 0);
-  Lane lane(device, testing::pool(), 0);
+  StreamContext context(device, testing::pool(), 0);
   fmt::print(
       "| Work | Ours, us | Times a copy | NPP, us | Times NPP's speed | NPP's fastest route | Result "
       "|\n|---|---|---|---|---|---|---|\n");
   bool all_right = true;
   for (const Work& work : workloads()) {
-    if (work.name.find(wanted) != std::string::npos) all_right = Bench(lane, work).run() && all_right;
+    if (work.name.find(wanted) != std::string::npos) all_right = Bench(context, work).run() && all_right;
   }
   return all_right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

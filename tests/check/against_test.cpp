@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "runner/check/session.h"
-#include "runner/cpu/cpu_backend.h"
+#include "runner/app/check/session.h"
+#include "runner/chain/cpu_backend.h"
 #include "stages/builtin.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch_folder.h"
@@ -17,7 +17,7 @@ class SpeckledBackend final : public Backend {
 
   std::string description() const override { return "speckled"; }
   std::size_t working_bytes(const Plan& plan) const override { return cpu_->working_bytes(plan); }
-  int lanes() const override { return 0; }
+  int concurrent_jobs() const override { return 0; }
 
   void submit(Job& job, std::function<void()> done) override {
     run_now(*cpu_, job);

@@ -1,4 +1,4 @@
-pipeline_test(stored_state SOURCES stored_state_test.cpp LIBRARIES pipeline_files pipeline_stages)
+pipeline_test(stored_state SOURCES stored_state_test.cpp LIBRARIES pipeline_batch pipeline_stages)
 
 # These two see the release's headers in place of today's, as a program or a plugin built back then did.
 set(released_headers "${CMAKE_CURRENT_SOURCE_DIR}/0.1.0/include")

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "runner/files/work_list.h"
-#include "runner/support/hash.h"
+#include "runner/base/hash.h"
+#include "runner/batch/work_list.h"
 #include "stages/builtin.h"
 #include "stages/core/stage.h"
 #include "tests/support/catch.h"

@@ -1,1 +1,1 @@
-pipeline_test(files SOURCES journal_test.cpp naming_test.cpp LIBRARIES pipeline_files)
+pipeline_test(files SOURCES journal_test.cpp naming_test.cpp LIBRARIES pipeline_batch)

@@ -1,7 +1,7 @@
-#include "runner/files/journal.h"
+#include "runner/batch/journal.h"
 
-#include "runner/support/hash.h"
-#include "runner/support/usage_error.h"
+#include "runner/base/hash.h"
+#include "runner/base/usage_error.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch_folder.h"
 

@@ -2,16 +2,16 @@
 #include <random>
 #include <set>
 
-#include "runner/naming/input_pattern.h"
-#include "runner/naming/output_template.h"
-#include "runner/support/text.h"
-#include "runner/support/usage_error.h"
+#include "runner/base/input_pattern.h"
+#include "runner/base/output_template.h"
+#include "runner/base/text.h"
+#include "runner/base/usage_error.h"
 #include "tests/support/catch.h"
 
 namespace pipeline {
 namespace {
 
-using Frames = std::vector<Frame>;
+using Frames = std::vector<FrameNumber>;
 
 TEST_CASE("frame ranges") {
   CHECK(parse_frame_range("1-10x3", 99) == Frames{1, 4, 7, 10});
@@ -28,8 +28,8 @@ TEST_CASE("frame ranges") {
 TEST_CASE("a described set of frames parses back to itself") {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
-    std::set<Frame> set;
-    for (unsigned i = 0; i <= seed % 30; ++i) set.insert(static_cast<Frame>(random() % 40) - 10);
+    std::set<FrameNumber> set;
+    for (unsigned i = 0; i <= seed % 30; ++i) set.insert(static_cast<FrameNumber>(random() % 40) - 10);
     const Frames frames(set.begin(), set.end());
     REQUIRE(parse_frame_range(describe_frames(frames), 99) == frames);
   }

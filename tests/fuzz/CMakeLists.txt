@@ -1,3 +1,3 @@
 # tests/fuzz/run links these with libFuzzer; compiling them here keeps them in step with the parsers.
 add_library(fuzz_targets OBJECT cube.cpp journal.cpp patterns.cpp ranges.cpp templates.cpp)
-target_link_libraries(fuzz_targets PRIVATE pipeline_support)
+target_link_libraries(fuzz_targets PRIVATE pipeline_base)

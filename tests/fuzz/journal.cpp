@@ -1,6 +1,6 @@
-#include "runner/files/journal_record.h"
-#include "runner/support/hash.h"
-#include "runner/support/usage_error.h"
+#include "runner/base/hash.h"
+#include "runner/base/usage_error.h"
+#include "runner/batch/journal_record.h"
 #include "tests/fuzz/fuzz.h"
 
 void pipeline::fuzz(std::string_view text) {

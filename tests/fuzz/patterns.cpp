@@ -1,11 +1,11 @@
-#include "runner/naming/input_pattern.h"
+#include "runner/base/input_pattern.h"
 #include "tests/fuzz/fuzz.h"
 
 void pipeline::fuzz(std::string_view text) {
   const std::string_view a = take_line(text);
   const std::string_view b = take_line(text);
   if (const auto pattern = SequencePattern::parse(a)) {
-    const Frame frame = pattern->match(b).value_or(frame_in_name(b).value_or(-1));
+    const FrameNumber frame = pattern->match(b).value_or(frame_in_name(b).value_or(-1));
     require(pattern->match(pattern->file_name(frame)) == frame);
   }
   // Sorting needs a strict order.

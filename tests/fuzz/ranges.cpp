@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <functional>
 
-#include "runner/naming/frame_range.h"
-#include "runner/support/usage_error.h"
+#include "runner/base/frame_range.h"
+#include "runner/base/usage_error.h"
 #include "tests/fuzz/fuzz.h"
 
 void pipeline::fuzz(std::string_view text) {
   constexpr std::size_t kLimit = 500;
-  std::vector<Frame> frames;
+  std::vector<FrameNumber> frames;
   try {
     frames = parse_frame_range(text, kLimit);
   } catch (const SyntaxError&) {

@@ -1,5 +1,5 @@
-#include "runner/naming/output_template.h"
-#include "runner/support/usage_error.h"
+#include "runner/base/output_template.h"
+#include "runner/base/usage_error.h"
 #include "tests/fuzz/fuzz.h"
 
 void pipeline::fuzz(std::string_view text) {

@@ -1,6 +1,6 @@
 // What an operation gets from its CudaContext, and what comes back beside its image.
 
-#include "cuda/backend/lane.h"
+#include "cuda/backend/stream_context.h"
 #include "tests/gpu/gpu_or_skip.h"
 #include "tests/stages/reporting_stage.h"
 #include "tests/support/catch.h"
@@ -11,8 +11,8 @@ TEST_CASE("a constant goes to a device once, for all its streams", "[sanitizer]"
   gpu_or_skip();
   const CudaDevice card = survey_cuda().devices.front();
   Device device(card.index, 0);
-  Lane first(device, pool(), 0);
-  Lane second(device, pool(), 1);
+  StreamContext first(device, pool(), 0);
+  StreamContext second(device, pool(), 1);
   CHECK(first.compute_capability() == 10 * card.compute_major + card.compute_minor);
 
   std::vector<std::byte> bytes(1 << 20);

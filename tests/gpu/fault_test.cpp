@@ -1,6 +1,6 @@
 // A program of its own, since a fault spoils the process's CUDA context for good.
 
-#include "runner/plan/pass.h"
+#include "runner/chain/pass.h"
 #include "tests/gpu/gpu_or_skip.h"
 #include "tests/support/catch.h"
 

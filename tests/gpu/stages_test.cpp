@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runner/cpu/cpu_backend.h"
-#include "runner/plan/pass.h"
+#include "runner/chain/cpu_backend.h"
+#include "runner/chain/pass.h"
 #include "tests/gpu/gpu_or_skip.h"
 #include "tests/stages/cases.h"
 #include "tests/support/catch.h"

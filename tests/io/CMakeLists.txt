@@ -1,8 +1,8 @@
 find_package(JPEG REQUIRED)
 
-pipeline_test(io SOURCES damage_test.cpp device_arithmetic_test.cpp lanes_test.cpp LIBRARIES pipeline_io JPEG::JPEG)
-pipeline_test(device_codecs SOURCES device_codecs_test.cpp LIBRARIES pipeline_io pipeline_cuda pipeline_plan)
+pipeline_test(io SOURCES damage_test.cpp device_arithmetic_test.cpp fast_paths_test.cpp LIBRARIES pipeline_formats JPEG::JPEG)
+pipeline_test(device_codecs SOURCES device_codecs_test.cpp LIBRARIES pipeline_formats pipeline_cuda pipeline_chain)
 
 # fuzz/run links these with libFuzzer; compiling them here keeps them in step with the readers.
 add_library(io_fuzz_target OBJECT fuzz/arrays.cpp fuzz/heap_pool.cpp fuzz/readers.cpp fuzz/without_library.cpp)
-target_link_libraries(io_fuzz_target PRIVATE pipeline_array_io)
+target_link_libraries(io_fuzz_target PRIVATE pipeline_formats)

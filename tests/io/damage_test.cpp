@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "runner/codec/jpeg.h"
-#include "runner/codec/jpeg_scan.h"
+#include "runner/formats/jpeg/jpeg.h"
+#include "runner/formats/jpeg/jpeg_scan.h"
 #include "tests/io/pictures.h"
 #include "tests/support/catch.h"
 
@@ -92,9 +92,9 @@ TEST_CASE("a file of any format that is cut off fails, unless it still has all i
       for (const std::size_t length : lengths) {
         INFO(length << " of " << bytes.size() << " bytes");
         file.set_bytes(ByteView(bytes).first(length));
-        const auto lane = try_read(file);
-        CHECK((!lane || same_pixels(*lane, whole)));
-        CHECK(lane.has_value() == try_read(file, {.fast_lanes = false}).has_value());
+        const auto fast = try_read(file);
+        CHECK((!fast || same_pixels(*fast, whole)));
+        CHECK(fast.has_value() == try_read(file, {.fast_paths = false}).has_value());
       }
     }
   }

@@ -10,7 +10,7 @@
 
 #include "cuda/codecs/checksums.h"
 #include "cuda/codecs/jpeg_color.h"
-#include "runner/codec/jpeg.h"
+#include "runner/formats/jpeg/jpeg.h"
 #include "tests/io/pictures.h"
 #include "tests/support/catch.h"
 

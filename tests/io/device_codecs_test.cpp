@@ -5,8 +5,8 @@
 #include <latch>
 
 #include "cuda/backend/cuda_backend.h"
-#include "runner/codec/jpeg.h"
-#include "runner/codec/jpeg_headers.h"
+#include "runner/formats/jpeg/jpeg.h"
+#include "runner/formats/jpeg/jpeg_headers.h"
 #include "tests/io/pictures.h"
 #include "tests/support/catch.h"
 
@@ -85,7 +85,7 @@ TEST_CASE("the GPU writes the PNG file that the CPU writes") {
           by_gpu.write(encoded);
           by_cpu.write(make_picture(format, content));
           CHECK((by_gpu.bytes() == by_cpu.bytes()));
-          CHECK(same_pixels(by_gpu.read({.fast_lanes = false}), make_picture(format, content)));
+          CHECK(same_pixels(by_gpu.read({.fast_paths = false}), make_picture(format, content)));
         }
       }
     }

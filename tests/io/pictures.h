@@ -8,8 +8,8 @@
 #include <random>
 #include <string>
 
-#include "runner/codec/buffers.h"
-#include "runner/io/image_io.h"
+#include "runner/formats/image_io.h"
+#include "runner/frame/buffers.h"
 
 // Seeded pictures and scratch files for the tests of the codecs.
 namespace pipeline::test {

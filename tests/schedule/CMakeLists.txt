@@ -1,2 +1,2 @@
-pipeline_test(schedule SOURCES resources_test.cpp scheduler_test.cpp LIBRARIES pipeline_schedule pipeline_support)
+pipeline_test(schedule SOURCES resources_test.cpp scheduler_test.cpp LIBRARIES pipeline_engine)
 set_tests_properties(schedule PROPERTIES TIMEOUT 300)

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "runner/backend/backend.h"
+#include "runner/chain/backend.h"
 
 namespace pipeline {
 
@@ -18,7 +18,7 @@ namespace pipeline {
 class FakeBackend final : public Backend {
  public:
   struct Device {
-    int lanes = 1;
+    int streams = 1;
     int slowness = 1;
   };
 
@@ -26,8 +26,8 @@ class FakeBackend final : public Backend {
 
   FakeBackend(const std::vector<Device>& devices, Work work) : work_(std::move(work)) {
     for (std::size_t i = 0; i < devices.size(); ++i) {
-      for (int lane = 0; lane < devices[i].lanes; ++lane) {
-        lanes_.emplace_back([this, i, slowness = devices[i].slowness](const std::stop_token& stop) {
+      for (int stream = 0; stream < devices[i].streams; ++stream) {
+        streams_.emplace_back([this, i, slowness = devices[i].slowness](const std::stop_token& stop) {
           serve(stop, "fake:" + std::to_string(i), slowness);
         });
       }
@@ -36,11 +36,11 @@ class FakeBackend final : public Backend {
 
   std::string description() const override { return "fake"; }
   std::size_t working_bytes(const Plan& /*plan*/) const override { return 0; }
-  int lanes() const override { return static_cast<int>(lanes_.size()); }
+  int concurrent_jobs() const override { return static_cast<int>(streams_.size()); }
 
   // With no devices, the job runs inside the call, as on the CPU.
   void submit(Job& job, std::function<void()> done) override {
-    if (lanes_.empty()) {
+    if (streams_.empty()) {
       work_(job, 1);
       return done();
     }
@@ -67,7 +67,7 @@ class FakeBackend final : public Backend {
   std::mutex mutex_;
   std::condition_variable_any queued_;
   std::deque<std::pair<Job*, std::function<void()>>> queue_;
-  std::vector<std::jthread> lanes_;
+  std::vector<std::jthread> streams_;
 };
 
 }  // namespace pipeline

@@ -1,6 +1,6 @@
-#include "runner/schedule/resources.h"
+#include "runner/base/resources.h"
 
-#include "runner/support/file.h"
+#include "runner/base/file.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch_folder.h"
 

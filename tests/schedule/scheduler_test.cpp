@@ -1,11 +1,11 @@
-#include "runner/schedule/scheduler.h"
+#include "runner/engine/scheduler.h"
 
 #include <algorithm>
 #include <map>
 #include <random>
 #include <stdexcept>
 
-#include "runner/schedule/admission.h"
+#include "runner/engine/admission.h"
 #include "tests/schedule/fake_backend.h"
 #include "tests/support/catch.h"
 

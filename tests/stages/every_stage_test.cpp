@@ -1,6 +1,6 @@
 // What every stage of the registry must do on the CPU.
 
-#include "runner/cpu/cpu_backend.h"
+#include "runner/chain/cpu_backend.h"
 #include "tests/stages/cases.h"
 #include "tests/support/catch.h"
 

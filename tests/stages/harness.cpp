@@ -58,9 +58,9 @@ Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelTyp
   std::memcpy(job.input.bytes.data(), input.bytes.data(), input.format.bytes());
   if (frames_needed(chain) > 0) {
     options.neighbours = {{-2, 1}, {-1, 2}, {1, 3}};
-    job.frames.emplace_back(std::make_shared<SharedFrame>())->picture = std::move(job.input);
+    job.frames.emplace_back(std::make_shared<FrameBuffer>())->picture = std::move(job.input);
     for (const Neighbour& each : options.neighbours)
-      job.frames.emplace_back(std::make_shared<SharedFrame>())->picture =
+      job.frames.emplace_back(std::make_shared<FrameBuffer>())->picture =
           random_picture(input.format, each.image_key);
   }
   job.plan = plan_for(input.format, chain, type, options);

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "runner/backend/backend.h"
+#include "runner/chain/backend.h"
 #include "stages/core/registry.h"
 
 namespace pipeline::testing {

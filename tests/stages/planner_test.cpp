@@ -1,4 +1,4 @@
-#include "runner/cpu/cpu_backend.h"
+#include "runner/chain/cpu_backend.h"
 #include "tests/stages/harness.h"
 #include "tests/support/catch.h"
 

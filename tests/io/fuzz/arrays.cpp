@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <string>
 
-#include "runner/array/conversion.h"
-#include "runner/array_io/array_files.h"
-#include "runner/array_io/mat_elements.h"
+#include "runner/formats/array_files.h"
+#include "runner/formats/mat/mat_elements.h"
+#include "runner/frame/conversion.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace pipeline {

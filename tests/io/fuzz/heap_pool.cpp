@@ -1,6 +1,6 @@
 // A HostPool on the heap, where the address sanitizer sees the end of each buffer.
 
-#include "runner/backend/host_pool.h"
+#include "runner/frame/host_pool.h"
 
 namespace pipeline {
 

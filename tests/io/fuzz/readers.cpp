@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <string>
 
-#include "runner/codec/device_forms.h"
-#include "runner/codec/jpeg.h"
-#include "runner/io/file.h"
-#include "runner/io/image_io.h"
+#include "runner/formats/device_forms.h"
+#include "runner/formats/file_io.h"
+#include "runner/formats/image_io.h"
+#include "runner/formats/jpeg/jpeg.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace pipeline {

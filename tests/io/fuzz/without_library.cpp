@@ -1,7 +1,7 @@
-// Stands in for OpenImageIO, which is not ours to fuzz: it gives the TIFF and DPX lanes the size in the
+// Stands in for OpenImageIO, which is not ours to fuzz: it gives the TIFF and DPX fast paths the size in the
 // header, and decodes nothing.
 
-#include "runner/io/general_route.h"
+#include "runner/formats/openimageio/general_route.h"
 
 namespace pipeline {
 namespace {

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cuda/backend/device.h"
+#include "cuda/backend/table_cache.h"
+#include "cuda/codecs/jpeg_decoder.h"
+#include "cuda/codecs/jpeg_encoder.h"
+#include "runner/chain/backend.h"
+#include "runner/chain/pass.h"
+
+namespace pipeline {
+
+struct StreamCodecs {
+  CodecStream stream;
+  JpegEncoder jpeg_encoder;
+  std::map<const Job*, DecodedJpeg> decoded;  // The inputs of the jobs in hand that came as JPEG files.
+};
+
+// A stream on a device, used by one thread. Methods queue work unless they say that they wait.
+class StreamContext final : public CudaContext {
+ public:
+  StreamContext(Device& device, HostPool& host_pool, int number);
+
+  Device& device() const { return device_; }
+  HostPool& host_pool() const { return host_pool_; }
+  StreamCodecs& codecs() { return codecs_; }
+  const std::string& track() const { return track_; }
+  CUstream_st* stream() const override { return stream_.get(); }
+  std::size_t shared_memory_limit() const override { return device_.shared_memory_limit(); }
+  int compute_capability() const override { return device_.compute_capability(); }
+
+  DeviceBuffer allocate(std::size_t bytes) const {
+    return allocate_on_device(bytes, device_.pool(), stream());
+  }
+  void* scratch(std::size_t bytes) override;
+  const void* upload_bytes(const void* host, std::size_t bytes) override;
+  const void* constant(const std::shared_ptr<const std::vector<std::byte>>& bytes) override {
+    return device_.constants().find_or_upload(bytes, device_.pool());
+  }
+
+  void run_pass(const Pass& pass, const std::vector<ImageView>& inputs, const ImageView& output);
+
+  // Runs all of a plan's passes. Of the plan's images, the result holds the outputs.
+  std::vector<DeviceBuffer> run_passes(const Plan& plan, const std::vector<std::byte*>& inputs);
+
+  // The work queued from here to the next mark counts as `phase`.
+  void mark(Phase phase);
+  // Sleeps until the stream is idle, and appends the marked spans.
+  void wait(std::vector<Span>& spans);
+  // After a failure: waits, so that the host buffers of queued copies can be freed, and forgets the marks.
+  void drain() noexcept;
+
+ private:
+  cudaEvent_t record_next_event();
+
+  Device& device_;
+  HostPool& host_pool_;
+  std::string track_;
+  Stream stream_;
+  StreamCodecs codecs_;
+  std::vector<Event> events_;
+  std::vector<Phase> marks_;
+  std::vector<DeviceBuffer> scratch_;
+  TableCache tables_;
+};
+
+}  // namespace pipeline

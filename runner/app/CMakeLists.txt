@@ -1,0 +1,6 @@
+add_subdirectory(report)
+add_subdirectory(check)
+add_subdirectory(plugin)
+add_subdirectory(cluster)
+add_subdirectory(library)
+add_subdirectory(cli)

@@ -1,0 +1,129 @@
+#include <map>
+
+#include "runner/app/check/session.h"
+#include "runner/base/text.h"
+
+namespace pipeline {
+namespace {
+
+struct Pair {
+  std::string name;
+  std::string expected;
+  std::string actual;
+};
+
+// Its job has no passes, so it never meets the backend.
+class PairTask final : public Task {
+ public:
+  PairTask(const Session& session, const Pair& pair) : session_(session), pair_(pair) {}
+
+  std::size_t open(Job& /*job*/) override {
+    const auto bytes = [this](const std::string& path) {
+      if (const auto array = open_array(path, array_options(path))) {
+        has_array_ = true;
+        return array->format.count() * sizeof(double);
+      }
+      return open_image(path, {.max_pixels = session_.context.config.max_pixels})->format().bytes();
+    };
+    return 2 * (naming_failure(pair_.expected, bytes) + naming_failure(pair_.actual, bytes));
+  }
+  void read(Job& /*job*/) override {}
+  void write(Job& /*job*/) override {
+    const BatchContext& context = session_.context;
+    if (!has_array_) return compare([&](const std::string& path) { return read_picture(path, context); });
+    compare([&](const std::string& path) { return read_array(path, array_options(path), context); });
+  }
+  void finish(Job& job) override { session_.report(job, pair_.name, std::move(cases_)); }
+
+ private:
+  // Beside an array, a TIFF is a stack without being called one.
+  ArrayReadOptions array_options(const std::string& path) const {
+    const auto is_array = [](const std::string& name) { return is_array_extension(extension_of(name)); };
+    ArrayReadOptions options = session_.context.config.array_options();
+    if (!is_array(path) && (is_array(pair_.expected) || is_array(pair_.actual))) options.volume = true;
+    return options;
+  }
+
+  template <typename Read>
+  void compare(const Read& read_file) {
+    const auto expected = naming_failure(pair_.expected, read_file);
+    cases_ = {session_.compare(pair_.name, expected, naming_failure(pair_.actual, read_file))};
+  }
+
+  template <typename Read>
+  static std::invoke_result_t<Read, std::string> naming_failure(const std::string& path, const Read& read) {
+    try {
+      return read(path);
+    } catch (const IoError& error) {
+      throw IoError(in_quotes(display_path(path)) + " is unreadable: " + error.what());
+    }
+  }
+
+  const Session& session_;
+  const Pair& pair_;
+  bool has_array_ = false;
+  std::vector<Case> cases_;
+};
+
+using Images = std::map<std::string, std::string>;  // Paths by name.
+
+Images images_in(const std::string& folder, const std::string& other_folder) {
+  Config config;
+  config.inputs = {{"", folder, {"compare"}}};
+  config.recursive = true;
+  Images images;
+  try {
+    for (Input& input : find_inputs(config, {other_folder}).inputs)
+      images[input.name] = std::move(input.path);
+  } catch (const NoInputError&) {
+    return {};
+  }
+  return images;
+}
+
+// Takes out of both the files that `key_of` matches one to one.
+template <typename KeyOf>
+void take_pairs(Images& expected, Images& actual, std::vector<Pair>& pairs, const KeyOf& key_of) {
+  std::map<std::string, std::pair<std::vector<std::string>, std::vector<std::string>>> groups;
+  for (const auto& [name, path] : expected) groups[key_of(name)].first.push_back(name);
+  for (const auto& [name, path] : actual) groups[key_of(name)].second.push_back(name);
+  for (const auto& [key, names] : groups) {
+    if (names.first.size() != 1 || names.second.size() != 1) continue;
+    pairs.push_back({names.second.front(), expected.extract(names.first.front()).mapped(),
+                     actual.extract(names.second.front()).mapped()});
+  }
+}
+
+bool is_folder(const std::string& path) {
+  const auto stamp = stamp_of(path);
+  return stamp && stamp->is_folder();
+}
+
+}  // namespace
+
+void compare_paths(const Session& session, const std::string& expected, const std::string& actual,
+                   const std::function<void(std::size_t)>& on_count) {
+  std::vector<Pair> pairs;
+  std::vector<Case> unpaired;
+  if (is_folder(expected) && is_folder(actual)) {
+    Images left = images_in(expected, actual);
+    Images right = images_in(actual, expected);
+    take_pairs(left, right, pairs, [](const std::string& name) { return name; });
+    take_pairs(left, right, pairs,
+               [](const std::string& name) { return std::string(without_extension(name)); });
+    for (const auto& [name, path] : left)
+      unpaired.push_back({name, Verdict::failed, "missing from " + in_quotes(actual)});
+    for (const auto& [name, path] : right)
+      unpaired.push_back({name, Verdict::failed, "missing from " + in_quotes(expected)});
+  } else if ((is_folder(expected) || is_folder(actual)) && stamp_of(expected) && stamp_of(actual)) {
+    throw UsageError("compare takes two files or two folders, not one of each");
+  } else {
+    pairs.push_back({std::string(file_name_of(actual)), expected, actual});
+  }
+  on_count(pairs.size());
+  const auto make_task = [&](std::size_t index) { return std::make_unique<PairTask>(session, pairs[index]); };
+  run_tasks(pairs.size(), make_task, session.context.backend, session.options, session.stop);
+  session.on_cases(std::move(unpaired));
+}
+
+}  // namespace pipeline

@@ -1,0 +1,97 @@
+#include <mutex>
+
+#include "runner/app/library/errors.h"
+#include "runner/app/library/runs.h"
+#include "runner/app/library/watch.h"
+#include "runner/app/report/run_record.h"
+#include "runner/batch/devices.h"
+
+namespace pipeline {
+namespace {
+
+static_assert(static_cast<int>(FileStatus::failed) == static_cast<int>(FileReport::Status::failed));
+
+class Recorder final : public BatchObserver {
+ public:
+  explicit Recorder(const WorkList& work) : record_(work, true), due_(record_.count(FileStatus::left)) {}
+
+  void add(std::size_t item, FileResult result) override {
+    result.spans = {};
+    const std::scoped_lock lock(mutex_);
+    record_.add(item, std::move(result));
+  }
+
+  void expect_video_frames(std::size_t frames) override {
+    const std::scoped_lock lock(mutex_);
+    video_frames_ = frames;
+  }
+
+  void add_clip_frame() override {
+    const std::scoped_lock lock(mutex_);
+    ++clip_frames_;
+  }
+
+  void end_clip() override {
+    const std::scoped_lock lock(mutex_);
+    video_frames_.reset();
+    clip_frames_ = 0;
+  }
+
+  RunProgress progress() {
+    const std::scoped_lock lock(mutex_);
+    if (video_frames_) return {clip_frames_, std::max(clip_frames_, *video_frames_), true};
+    return {std::min(due_ - record_.count(FileStatus::left) + clip_frames_, due_), due_};
+  }
+
+  BatchReport report() const {
+    const WorkList& work = record_.work;
+    BatchReport report{.notes = work.notes()};
+    for (const MissingFrames& missing : work.missing())
+      report.missing.push_back(missing.input + ": " + missing.describe());
+    for (std::size_t i = 0; i < work.items().size(); ++i) {
+      const WorkItem& item = work.items()[i];
+      const FileResult& result = record_.details[i];
+      FileReport& file = report.files.emplace_back();
+      file.input = display_path(item.input.path);
+      for (const Target& target : item.targets) file.outputs.push_back(display_path(target.path));
+      file.status = static_cast<FileReport::Status>(record_.statuses[i]);
+      if (result.failure) file.error = result.failure->message;
+      file.warnings = result.findings.warnings;
+    }
+    return report;
+  }
+
+ private:
+  std::mutex mutex_;
+  RunRecord record_;
+  std::size_t due_;
+  std::optional<std::size_t> video_frames_;
+  std::size_t clip_frames_ = 0;
+};
+
+}  // namespace
+
+BatchReport run_on_files(const BatchContext& context, const BatchOptions& options,
+                         const RunControl& control) {
+  ScheduleOptions schedule = schedule_options_for(context.config);
+  schedule.fail_fast = options.fail_fast;
+  const WorkList work = with_public_errors([&] {
+    static std::once_flag configured;
+    std::call_once(configured, configure_io, schedule.threads);
+    WorkList list(context.config, {.force = options.force,
+                                   .in_place = options.in_place,
+                                   .shard = {options.shard_index, options.shard_count}});
+    list.resume(context.config);
+    list.tidy_folders();
+    return list;
+  });
+  Recorder recorder(work);
+  Temporaries temporaries;
+  watch(
+      control,
+      [&](std::atomic<bool>& stop) { run_batch(context, work, schedule, temporaries, stop, recorder); },
+      [&] { return recorder.progress(); });
+  return recorder.report();
+}
+
+}  // namespace pipeline

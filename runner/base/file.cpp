@@ -1,0 +1,112 @@
+#include "runner/base/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "runner/base/text.h"
+
+namespace pipeline {
+
+void throw_errno(std::string_view action, const std::string& path) {
+  const int code = errno;
+  throw std::system_error(code, std::generic_category(),
+                          std::string("cannot ").append(action) + " " + in_quotes(display_path(path)));
+}
+
+File::File(std::string path, int open_flags)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), open_flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) throw_errno("open", path_);
+}
+
+File::~File() { close(descriptor_); }
+
+std::string File::read(std::size_t at_most) const {
+  constexpr std::size_t kPiece = std::size_t{64} << 10;
+  std::string bytes;
+  while (bytes.size() < at_most) {
+    const std::size_t size = bytes.size();
+    bytes.resize(size + std::min(kPiece, at_most - size));
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor_, &bytes[size], bytes.size() - size));
+    if (count < 0) throw_errno("read", path_);
+    bytes.resize(size + count);
+    if (count == 0) break;
+  }
+  return bytes;
+}
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    if (count < 0) throw_errno("write", path_);
+    bytes.remove_prefix(count);
+  }
+}
+
+void File::sync() const {
+  // EINVAL: this file system has nothing to flush for a folder.
+  if (fsync(descriptor_) != 0 && errno != EINVAL) throw_errno("flush", path_);
+}
+
+std::string read_file(const std::string& path) { return File(path, O_RDONLY).read(); }
+
+void write_file(const std::string& path, std::string_view bytes) {
+  std::error_code reported_by_open;
+  std::filesystem::create_directories(folder_of(path), reported_by_open);
+  File(path, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
+}
+
+std::string join_path(std::string_view folder, std::string_view name) {
+  if (folder.empty() || name.starts_with('/')) return std::string(name);
+  std::string path(folder);
+  if (!path.ends_with('/') && !name.empty()) path += '/';
+  return path.append(name);
+}
+
+std::string_view folder_of(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string_view::npos ? "" : path.substr(0, std::max<std::size_t>(slash, 1));
+}
+
+std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view extension_of(std::string_view path) {
+  const std::string_view name = file_name_of(path);
+  constexpr std::string_view kDouble = ".nii.gz";
+  const std::size_t start = name.size() - std::min(name.size(), kDouble.size());
+  const std::size_t dot = start > 0 && to_lower(name.substr(start)) == kDouble ? start : name.rfind('.');
+  return dot == std::string_view::npos || dot == 0 ? "" : name.substr(dot + 1);
+}
+
+std::string_view without_extension(std::string_view path) {
+  const std::size_t size = extension_of(path).size();
+  return size == 0 ? path : path.substr(0, path.size() - size - 1);
+}
+
+std::string real_path(std::string_view path) {
+  // One part at a time: in "new/../link", the link counts although "new" does not exist yet.
+  std::filesystem::path real;
+  for (const auto& part : std::filesystem::absolute(path.empty() ? "." : path)) {
+    if (part == "..") {
+      real = real.parent_path();
+    } else if (!part.empty() && part != ".") {
+      real /= part;
+      std::error_code error;
+      if (!std::filesystem::is_symlink(real, error)) continue;
+      const auto target = std::filesystem::canonical(real, error);
+      if (!error) real = target;
+    }
+  }
+  return real;
+}
+
+std::string display_path(std::string_view path) {
+  return path.empty() ? "." : std::filesystem::path(path).lexically_normal();
+}
+
+}  // namespace pipeline

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "runner/batch/journal.h"
+#include "runner/batch/work_list.h"
+
+namespace pipeline {
+
+// The temporary files of a run. Thread-safe.
+class Temporaries {
+ public:
+  void add(const std::string& path);
+  void remove(const std::string& path);
+  // For a process about to exit with writers still busy: removes every file, and lets no more be added.
+  void abandon();
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> paths_;
+  bool abandoned_ = false;
+};
+
+// An output under a temporary name; it is removed unless committed. Failures throw std::runtime_error.
+class StagedFile {
+ public:
+  StagedFile(const WorkItem& item, const Target& target, Temporaries& temporaries);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile();
+
+  // Where to write.
+  const std::string& path() const { return lease_.temporary_path(); }
+
+  // Records the file in the journal, then renames it: a kill in between leaves a record that no file
+  // matches. If the item's input is being replaced, each step reaches the disk before the next.
+  void commit() const;
+
+ private:
+  void take_over_permissions() const;
+
+  const WorkItem& item_;
+  const Target& target_;
+  Temporaries& temporaries_;
+  JournalLease lease_;
+};
+
+}  // namespace pipeline

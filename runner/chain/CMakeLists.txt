@@ -1,0 +1,9 @@
+find_package(TBB REQUIRED GLOBAL)
+
+pipeline_library(chain
+  SOURCES backend.cpp cpu_backend.cpp failure.cpp findings.cpp host_images.cpp plan.cpp planner.cpp span.cpp
+  PUBLIC pipeline_frame
+  PRIVATE pipeline_shared_operations TBB::tbb)
+if(PIPELINE_WITH_CUDA)
+  target_link_libraries(pipeline_chain PRIVATE CUDA::nvtx3)
+endif()

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "runner/formats/file_io.h"
+#include "runner/formats/image_io.h"
+#include "runner/formats/metadata.h"
+
+namespace pipeline {
+
+// An open file of one format. Constructing one reads the header and throws IoError if that is damaged.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  // The pixels as the file stores them, before they are turned upright.
+  virtual Picture read(HostPool& pool) = 0;
+  // In place of read(), for a device to decode, if the file comes in this form.
+  virtual std::optional<Picture> read_encoded(HostPool& /*pool*/, Encoding /*encoding*/) {
+    return std::nullopt;
+  }
+
+  ImageFormat format;
+  int orientation = 1;  // EXIF's, 1 to 8.
+  Metadata metadata;    // read() may add to it. The windows are left empty when they are just the picture.
+  Warnings warnings;
+};
+
+// Each takes its fast path where that covers the file, and else the general route. `file` must outlive it.
+std::unique_ptr<Decoder> open_bmp(const InputFile& file, const ReadOptions& options);
+std::unique_ptr<Decoder> open_dpx(const InputFile& file, const ReadOptions& options);
+std::unique_ptr<Decoder> open_jpeg(const InputFile& file, const ReadOptions& options);
+std::unique_ptr<Decoder> open_png(const InputFile& file, const ReadOptions& options);
+std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& options);
+std::unique_ptr<Decoder> open_tiff(const InputFile& file, const ReadOptions& options);
+std::unique_ptr<Decoder> open_webp(const InputFile& file, const ReadOptions& options);
+
+// Refuses a size past the limit. Call it before anything is allocated for the picture.
+void check_size(std::int64_t width, std::int64_t height, const ReadOptions& options);
+
+// Refuses a large size that a file this short cannot hold, even at the best that its format can do.
+void check_plausible(std::int64_t width, std::int64_t height, const InputFile& file,
+                     std::uint64_t pixels_per_byte);
+
+[[noreturn]] void throw_animated();
+
+}  // namespace pipeline

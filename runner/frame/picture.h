@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runner/frame/host_pool.h"
+#include "stages/core/image.h"
+
+namespace pipeline {
+
+// The form in which an image passes between a codec and a backend. A backend with its own codecs takes
+// and gives the smaller forms, so that pixels need not cross the bus.
+enum class Encoding : std::uint8_t {
+  pixels,
+  jpeg,      // A whole baseline file. One going to a backend is known to be sound and upright.
+  bmp_rows,  // 8-bit colour from the bottom row up, blue first, each row filled to a multiple of 4 bytes.
+  png_data,  // The zlib stream of a PNG's IDAT chunk, then the chunk's CRC.
+  yuv,       // Three planes by Picture::yuv, one after the other, that stand for float RGB.
+};
+
+// How many pixels share a chroma sample, across and down.
+struct Subsampling {
+  int x = 1;
+  int y = 1;
+  bool operator==(const Subsampling&) const = default;
+};
+
+struct YuvLayout {
+  Subsampling subsampling;
+  int bits = 8;  // More than 8 are the low bits of two bytes.
+  bool full_range = false;
+  // A chroma sample lies on the first of its pixels, and not in their middle.
+  bool is_cosited_x = true;
+  bool is_cosited_y = false;
+  float red_share = 0;  // Of luma.
+  float blue_share = 0;
+  bool operator==(const YuvLayout&) const = default;
+};
+
+struct Picture {
+  ImageFormat format;
+  Encoding encoding = Encoding::pixels;
+  HostBuffer bytes;
+  YuvLayout yuv;
+};
+
+struct JpegSettings {
+  int quality = 90;
+  Subsampling subsampling;
+  bool operator==(const JpegSettings&) const = default;
+};
+
+// A form in which an output would be welcome. A backend may give pixels all the same.
+struct EncodeRequest {
+  Encoding encoding = Encoding::pixels;
+  JpegSettings jpeg;
+  YuvLayout yuv;
+};
+
+}  // namespace pipeline

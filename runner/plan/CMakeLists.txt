@@ -1,1 +1,0 @@
-pipeline_library(plan SOURCES plan.cpp planner.cpp PUBLIC pipeline_core PRIVATE pipeline_shared_operations)

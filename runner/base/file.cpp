@@ -1,6 +1,7 @@
 #include "runner/base/file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,7 +25,9 @@ File::File(std::string path, int open_flags)
   if (descriptor_ < 0) throw_errno("open", path_);
 }
 
-File::~File() { close(descriptor_); }
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
 
 std::string File::read(std::size_t at_most) const {
   constexpr std::size_t kPiece = std::size_t{64} << 10;
@@ -46,6 +49,37 @@ void File::write(std::string_view bytes) const {
     if (count < 0) throw_errno("write", path_);
     bytes.remove_prefix(count);
   }
+}
+
+std::size_t File::read_at(std::uint64_t offset, void* data, std::size_t bytes) const {
+  std::size_t done = 0;
+  while (done < bytes) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        pread(descriptor_, static_cast<char*>(data) + done, bytes - done, static_cast<off_t>(offset + done)));
+    if (count < 0) throw_errno("read", path_);
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+void File::write_at(std::uint64_t offset, const void* data, std::size_t bytes) const {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(descriptor_, static_cast<const char*>(data) + done,
+                                                    bytes - done, static_cast<off_t>(offset + done)));
+    if (count < 0) throw_errno("write", path_);
+    done += count;
+  }
+}
+
+std::optional<std::uint64_t> File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return status.st_size;
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) throw_errno("write", path_);
 }
 
 void File::sync() const {

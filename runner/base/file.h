@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +24,13 @@ class File {
   // Up to the end of the file, or `at_most` bytes.
   std::string read(std::size_t at_most = std::numeric_limits<std::size_t>::max()) const;
   void write(std::string_view bytes) const;
+  // Returns how many bytes were there: fewer than asked only at the end of the file.
+  std::size_t read_at(std::uint64_t offset, void* data, std::size_t bytes) const;
+  void write_at(std::uint64_t offset, const void* data, std::size_t bytes) const;
+  // Empty for anything but a regular file.
+  std::optional<std::uint64_t> size() const;
+  // Unlike the destructor, it reports an error: network file systems tell of a full disk only here.
+  void close();
   // Returns once the content, or a folder's list of names, is on the disk.
   void sync() const;
 

@@ -152,7 +152,7 @@ class VideoFeed {
         reader_(open_for(run.context, video, run.options.threads, run.sink.uses_device_codecs)),
         items_(work, video) {
     if (!asked_.empty() && asked_.front() < 1) throw IoError("a video's frames count from 1");
-    run.sink.on_length(asked_.empty() ? reader_->expected_frames() : asked_.size());
+    run.sink.on_length(asked_.empty() ? reader_->contents().frames : asked_.size());
   }
 
   std::unique_ptr<OrderedTask> next() {

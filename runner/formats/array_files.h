@@ -5,6 +5,7 @@
 
 #include "runner/formats/array_io.h"
 #include "runner/formats/file_io.h"
+#include "runner/formats/format_table.h"
 #include "runner/formats/nifti/nifti_header.h"
 #include "runner/formats/text/text_matrix.h"
 #include "runner/formats/tiff/tiff_fields.h"
@@ -45,10 +46,7 @@ struct OutgoingArray {
   ByteView bytes() const { return {reinterpret_cast<const std::uint8_t*>(array.data), array.format.bytes()}; }
 };
 
-using ArrayOpener = std::unique_ptr<ArrayReader>(const std::filesystem::path&, const ArrayReadOptions&);
 ArrayOpener open_mat, open_nifti, open_npy, open_text, open_tiff_stack;
-
-using ArrayWriter = void(const std::filesystem::path&, const OutgoingArray&);
 ArrayWriter write_mat, write_nifti, write_npy, write_text, write_tiff_stack;
 
 inline constexpr std::string_view kNpySignature = "\x93NUMPY";

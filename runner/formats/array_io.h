@@ -33,10 +33,16 @@ class ArrayReader {
 
   // The numbers, in `format` and without the header.
   virtual HostBuffer read_numbers(HostPool& pool) = 0;
-  Array read(HostPool& pool) { return {format, read_numbers(pool), header}; }
+  Array read(HostPool& pool);
+  // Of each of its volumes.
+  FrameDescription description() const;
+  Contents contents() const;
 
+  std::string_view title;  // Of the file's format.
   ArrayFormat format;
   std::shared_ptr<ArrayHeader> header;
+  Calibration calibration;
+  Extras extras;
   Warnings warnings;
 };
 

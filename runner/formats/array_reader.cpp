@@ -11,29 +11,50 @@
 namespace pipeline {
 namespace {
 
-ArrayOpener* identify(const std::filesystem::path& path, const ArrayReadOptions& options) {
+const FileFormat* identify(const std::filesystem::path& path, const ArrayReadOptions& options) {
   const Bytes bytes = InputFile(path).read_some(0, NiftiHeader::kFirstVersionBytes);
   const std::string_view head = text_of(bytes);
   const std::string extension = to_lower(extension_of(path.native()));
   const std::string_view picture = format_by_signature(bytes);
   if (head.empty()) throw IoError("the file is empty");
-  if (head.starts_with(kNpySignature)) return open_npy;
-  if (NiftiHeader::has_signature(bytes)) return open_nifti;
+  if (head.starts_with(kNpySignature)) return format_named("npy");
+  if (NiftiHeader::has_signature(bytes)) return format_named("nifti");
   // A title line may well start with "MATLAB", "BM" or "P1".
   const bool is_binary = head.find('\0') != std::string_view::npos;
-  if (head.starts_with("MATLAB ") && is_binary) return open_mat;
-  if (is_text_extension(extension) && (picture.empty() || !is_binary)) return open_text;
-  if (!picture.empty()) return picture == "tiff" && options.volume == true ? open_tiff_stack : nullptr;
-  if (extension == "mat") return open_mat;
-  if (extension == "npy") return open_npy;
-  return extension.starts_with("nii") ? open_nifti : nullptr;
+  if (head.starts_with("MATLAB ") && is_binary) return format_named("mat");
+  if (is_text_extension(extension) && (picture.empty() || !is_binary)) return format_named("text");
+  if (!picture.empty()) return options.volume == true ? format_named(picture) : nullptr;
+  return is_array_extension(extension) ? format_with_extension(extension) : nullptr;
 }
 
 }  // namespace
 
 std::unique_ptr<ArrayReader> open_array(const std::filesystem::path& path, const ArrayReadOptions& options) {
-  ArrayOpener* const open = identify(path, options);
-  return open != nullptr ? open(path, options) : nullptr;
+  const FileFormat* format = identify(path, options);
+  if (format == nullptr || format->arrays.open == nullptr) return nullptr;
+  std::unique_ptr<ArrayReader> reader = format->arrays.open(path, options);
+  reader->title = format->title;
+  return reader;
+}
+
+Array ArrayReader::read(HostPool& pool) {
+  Array array{format, read_numbers(pool), header};
+  warn_of_lost_extras(extras, warnings);
+  return array;
+}
+
+FrameDescription ArrayReader::description() const {
+  FrameDescription frame = description_of({format.volume_shape(), PixelType::float32});
+  frame.axes = format.dimensions;
+  frame.calibration = calibration;
+  return frame;
+}
+
+Contents ArrayReader::contents() const {
+  return {.format = std::string(title),
+          .frames = format.volumes(),
+          .bits = 8 * size_of(format.type),
+          .extras = extras};
 }
 
 ArrayFormat checked_format(std::span<const std::uint64_t> sizes, const std::vector<Axis>& axes,

@@ -1,9 +1,8 @@
-// What each format can hold, and the way to its writer.
+// The indices and type in which a format stores an array, and the way to its writer.
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "runner/base/text.h"
 #include "runner/formats/array_files.h"
@@ -15,37 +14,13 @@ namespace {
 using enum Axis;
 using enum NumberType;
 
-struct ArrayFileFormat {
-  std::string_view title;
-  ArrayWriter* write;
-  std::vector<Axis> axes;  // As its own readers index a volume.
-  IndexOrder order;
-  std::map<NumberType, NumberType> substitutes;  // For the types that it lacks.
-};
-
-const ArrayFileFormat* find_format(std::string_view extension) {
-  static const ArrayFileFormat nifti{
-      "NIfTI", write_nifti, {x, y, z}, IndexOrder::first_fastest, {{half, float32}, {logical, uint8}}};
-  static const ArrayFileFormat npy{"NumPy", write_npy, {z, y, x}, IndexOrder::last_fastest};
-  static const ArrayFileFormat mat{
-      "MATLAB", write_mat, {y, x, z}, IndexOrder::first_fastest, {{half, float32}}};
-  static const ArrayFileFormat text{
-      "text", write_text, {z, y, x}, IndexOrder::last_fastest, {{half, float32}}};
-  // Few programs read a TIFF of 64-bit integers.
-  static const ArrayFileFormat tiff{"TIFF",
-                                    write_tiff_stack,
-                                    {series, z, y, x},
-                                    IndexOrder::last_fastest,
-                                    {{int64, int32}, {uint64, uint32}, {logical, uint8}}};
-  static const std::map<std::string, const ArrayFileFormat*> formats{
-      {"nii", &nifti}, {"nii.gz", &nifti}, {"npy", &npy},  {"mat", &mat},  {"txt", &text},
-      {"csv", &text},  {"tsv", &text},     {"tif", &tiff}, {"tiff", &tiff}};
-  const auto found = formats.find(to_lower(extension));
-  return found == formats.end() ? nullptr : found->second;
+const FileFormat* find_format(std::string_view extension) {
+  const FileFormat* format = format_with_extension(extension);
+  return format != nullptr && format->arrays.write != nullptr ? format : nullptr;
 }
 
-const ArrayFileFormat& format_for(std::string_view extension) {
-  const ArrayFileFormat* format = find_format(extension);
+const FileFormat& format_for(std::string_view extension) {
+  const FileFormat* format = find_format(extension);
   if (format == nullptr) throw IoError(fmt::format("cannot write an array as .{}", extension));
   return *format;
 }
@@ -55,12 +30,11 @@ const Header* header_as(const ArrayHeader* header) {
   return header != nullptr ? std::get_if<Header>(&header->of) : nullptr;
 }
 
-void check_indices(const ArrayFileFormat& file, const ArrayFormat& stored) {
+void check_indices(const FileFormat& file, const ArrayFormat& stored) {
   const auto long_sides = std::ranges::count_if(stored.sizes(), [](std::size_t size) { return size > 1; });
   const bool fits =
-      (file.write != write_text || long_sides <= 2) &&
-      (file.write != write_nifti || stored.dimensions.size() <= NiftiHeader::kMostIndices) &&
-      (file.write != write_tiff_stack || (stored.volumes() == 1 && stored.size_along(channel) <= UINT16_MAX));
+      (!file.arrays.is_text || long_sides <= 2) && stored.dimensions.size() <= file.arrays.max_indices &&
+      (!file.arrays.is_stack || (stored.volumes() == 1 && stored.size_along(channel) <= UINT16_MAX));
   if (!fits) {
     throw IoError(fmt::format("a {} file cannot hold this array ({}); write .npy or .mat", file.title,
                               describe(stored)));
@@ -72,15 +46,15 @@ void check_indices(const ArrayFileFormat& file, const ArrayFormat& stored) {
 bool can_write_array(std::string_view extension) { return find_format(extension) != nullptr; }
 
 bool is_array_extension(std::string_view extension) {
-  return can_write_array(extension) && find_format(extension)->write != write_tiff_stack;
+  return can_write_array(extension) && !find_format(extension)->arrays.is_stack;
 }
 
 bool is_text_extension(std::string_view extension) {
-  return can_write_array(extension) && find_format(extension)->write == write_text;
+  return can_write_array(extension) && find_format(extension)->arrays.is_text;
 }
 
 bool can_store_numbers(std::string_view extension, NumberType type) {
-  return can_write_array(extension) && !find_format(extension)->substitutes.contains(type);
+  return can_write_array(extension) && !find_format(extension)->arrays.substitutes.contains(type);
 }
 
 bool has_own_indices(const ArrayHeader* header) {
@@ -89,22 +63,23 @@ bool has_own_indices(const ArrayHeader* header) {
 
 ArrayFormat array_storage_for(const ArrayFormat& values, const ArrayHeader* header, bool is_computed,
                               const WriteOptions& options) {
-  const ArrayFileFormat& file = format_for(options.extension);
-  const bool keeps_indices = has_own_indices(header) && file.write != write_tiff_stack;
-  ArrayFormat stored = (keeps_indices ? values : values.indexed_by(file.axes)).packed(file.order);
+  const FileFormat& file = format_for(options.extension);
+  const bool keeps_indices = has_own_indices(header) && !file.arrays.is_stack;
+  ArrayFormat stored =
+      (keeps_indices ? values : values.indexed_by(file.arrays.axes)).packed(file.arrays.order);
 
-  const bool keeps_scaling = file.write == write_nifti && (!options.type || is_integer(*options.type));
+  const bool keeps_scaling = file.arrays.holds_scaling && (!options.type || is_integer(*options.type));
   if (!keeps_scaling) stored.scaling = {};
   if (options.type) {
     stored.type = number_type(*options.type);
   } else if (stored.scaling != values.scaling) {
     stored.type = is_computed ? float32 : float64;
-  } else if (is_computed &&
-             (values.type == logical || (values.type == float64 && file.write == write_text))) {
+  } else if (is_computed && (values.type == logical || (values.type == float64 && file.arrays.is_text))) {
     // A filtered mask has values in between, and text would show digits that were never computed.
     stored.type = float32;
   }
-  if (const auto substitute = file.substitutes.find(stored.type); substitute != file.substitutes.end()) {
+  if (const auto substitute = file.arrays.substitutes.find(stored.type);
+      substitute != file.arrays.substitutes.end()) {
     if (options.type)
       throw IoError(fmt::format("a {} file cannot hold {}", file.title, name_of(stored.type)));
     stored.type = substitute->second;
@@ -115,11 +90,11 @@ ArrayFormat array_storage_for(const ArrayFormat& values, const ArrayHeader* head
 
 void write_array(const std::filesystem::path& path, const Array& array, const WriteOptions& options,
                  HostPool& pool, Warnings& warnings) {
-  const ArrayFileFormat& file = format_for(options.extension);
-  const ArrayFormat packed = array.format.packed(file.order);
+  const FileFormat& file = format_for(options.extension);
+  const ArrayFormat packed = array.format.packed(file.arrays.order);
   const Array repacked = packed == array.format ? Array() : converted(array.view(), packed, pool);
   const ArrayView view = packed == array.format ? array.view() : repacked.view();
-  file.write(path, {view, array.header.get(), options, pool, warnings});
+  file.arrays.write(path, {view, array.header.get(), options, pool, warnings});
 }
 
 bool have_same_geometry(const ArrayHeader* a, const ArrayHeader* b) {

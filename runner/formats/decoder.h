@@ -24,17 +24,12 @@ class Decoder {
   ImageFormat format;
   int orientation = 1;  // EXIF's, 1 to 8.
   Metadata metadata;    // read() may add to it. The windows are left empty when they are just the picture.
+  Extras extras;        // Those that `metadata` does not show.
   Warnings warnings;
 };
 
 // Each takes its fast path where that covers the file, and else the general route. `file` must outlive it.
-std::unique_ptr<Decoder> open_bmp(const InputFile& file, const ReadOptions& options);
-std::unique_ptr<Decoder> open_dpx(const InputFile& file, const ReadOptions& options);
-std::unique_ptr<Decoder> open_jpeg(const InputFile& file, const ReadOptions& options);
-std::unique_ptr<Decoder> open_png(const InputFile& file, const ReadOptions& options);
-std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& options);
-std::unique_ptr<Decoder> open_tiff(const InputFile& file, const ReadOptions& options);
-std::unique_ptr<Decoder> open_webp(const InputFile& file, const ReadOptions& options);
+PictureOpener open_bmp, open_dpx, open_jpeg, open_png, open_pnm, open_tiff, open_webp;
 
 // Refuses a size past the limit. Call it before anything is allocated for the picture.
 void check_size(std::int64_t width, std::int64_t height, const ReadOptions& options);

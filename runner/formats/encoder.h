@@ -16,14 +16,11 @@ struct Outgoing {
   Warnings& warnings;
 };
 
-// The fast paths.
-void write_bmp(OutputFile& file, const Outgoing& outgoing);
-void write_dpx(OutputFile& file, const Outgoing& outgoing);
-void write_jpeg(OutputFile& file, const Outgoing& outgoing);
-void write_png(OutputFile& file, const Outgoing& outgoing);
-void write_pnm(OutputFile& file, const Outgoing& outgoing);
-void write_tiff(OutputFile& file, const Outgoing& outgoing);
-void write_webp(OutputFile& file, const Outgoing& outgoing);
+PictureWriter write_bmp, write_dpx, write_jpeg, write_png, write_pnm, write_tiff, write_webp;
+
+// The layout that `format` stores for `image`, which storage_for() has accepted: grey may become RGB, and
+// alpha may go.
+ImageFormat channels_in_file(const FileFormat& format, const ImageFormat& image);
 
 bool device_should_encode_jpeg(const ImageFormat& format);
 

@@ -3,24 +3,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <span>
 
+#include "runner/base/file.h"
 #include "runner/base/io_error.h"
 #include "runner/frame/buffers.h"
 
+// A File as formats use it: every failure is an IoError, which leaves the file's name to the caller.
 namespace pipeline {
 
-// Every failure throws IoError, a read past the end too.
 class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
 
   const std::filesystem::path& path() const { return path_; }
   std::uint64_t size() const { return size_; }
 
+  // A read past the end throws.
   void read(std::uint64_t offset, void* data, std::size_t bytes) const;
   // Up to `bytes`, fewer at the end of the file.
   Bytes read_some(std::uint64_t offset, std::size_t bytes) const;
@@ -28,17 +26,14 @@ class InputFile {
 
  private:
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  File file_;
   std::uint64_t size_ = 0;
 };
 
-// Every failure throws IoError. The file is whole only once close() has returned.
+// The file is whole only once close() has returned.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
 
   const std::filesystem::path& path() const { return path_; }
   std::uint64_t size() const { return size_; }
@@ -49,7 +44,7 @@ class OutputFile {
 
  private:
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  File file_;
   std::uint64_t size_ = 0;
 };
 

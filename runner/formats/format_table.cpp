@@ -1,256 +1,174 @@
 #include "runner/formats/format_table.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <array>
-#include <map>
 
 #include "runner/base/text.h"
-#include "runner/formats/image_io.h"
+#include "runner/formats/array_files.h"
 #include "runner/formats/openimageio/general_route.h"
 
 namespace pipeline {
 namespace {
 
 using namespace std::string_view_literals;
-using enum PixelType;
 
-// Keyed by OpenImageIO's name, or by the extension where that narrows the format.
-const std::map<std::string_view, FileFormat>& writable_formats() {
+// Where rows share a name, the first is the format and the others are its narrower kinds. Signatures are
+// tried in this order.
+std::vector<FileFormat> make_table() {
+  using enum PixelType;
+  using enum Axis;
+  using Number = NumberType;
   const std::vector<Alpha> straight = {Alpha::straight};
   const std::vector<Alpha> premultiplied = {Alpha::premultiplied};
-  static const std::map<std::string_view, FileFormat> formats = {
-      {"bmp", {"bmp", "BMP", {uint8}, {1, 3, 4}, straight}},
-      {"dpx", {"dpx", "DPX", {uint8, uint16, float32, float64}, {1, 3, 4}, straight}},
-      {"fits", {"fits", "FITS", {uint8, int16, int32, float32, float64}, {1}, {}}},
-      {"gif",
-       {.name = "gif",
-        .title = "GIF",
-        .types = {uint8},
-        .channel_counts = {3},
-        .max_side = 65535,
-        .is_lossy = true}},
-      {"hdr",
-       {.name = "hdr",
-        .title = "Radiance HDR",
-        .types = {float32},
-        .channel_counts = {3},
-        .max_side = 32767,
-        .is_lossy = true}},
-      {"heif",
-       {.name = "heif",
-        .title = "HEIF",
-        .types = {uint8},
-        .channel_counts = {3, 4},
-        .alphas = straight,
-        .max_side = 16384,
-        .is_lossy = true}},
-      {"ico", {"ico", "ICO", {uint8}, {3, 4}, straight, 256}},
-      {"iff", {"iff", "IFF", {uint8, uint16}, {3, 4}, premultiplied, 8192}},
-      {"jpeg",
-       {.name = "jpeg",
-        .title = "JPEG",
-        .types = {uint8},
-        .channel_counts = {1, 3},
-        .max_side = 65500,
-        .holds_icc = true,
-        .is_lossy = true}},
-      {"jpeg2000", {"jpeg2000", "JPEG 2000", {uint8, uint16}, {1, 3, 4}, straight}},
-      {"openexr",
-       {.name = "openexr",
-        .title = "OpenEXR",
-        .types = {half, float32, uint32},
-        .alphas = premultiplied,
-        .holds_windows = true}},
-      {"pbm", {.name = "pnm", .title = "PBM", .types = {uint8}, .channel_counts = {1}, .is_lossy = true}},
-      {"pfm", {"pnm", "PFM", {float32}, {1, 3}, {}}},
-      {"pgm", {"pnm", "PGM", {uint8, uint16}, {1}, {}}},
-      // libpng refuses longer sides unless a program asks for them.
-      {"png",
-       {.name = "png",
-        .title = "PNG",
-        .types = {uint8, uint16},
-        .channel_counts = {1, 2, 3, 4},
-        .alphas = straight,
-        .max_side = 1000000,
-        .holds_icc = true}},
-      {"pnm", {"pnm", "PNM", {uint8, uint16}, {1, 3}, {}}},
-      {"ppm", {"pnm", "PPM", {uint8, uint16}, {3}, {}}},
-      {"rla", {"rla", "RLA", {uint8, uint16}, {1, 3, 4}, premultiplied, 32767}},
-      {"sgi", {"sgi", "SGI", {uint8, uint16}, {1, 3, 4}, straight, 65535}},
-      {"targa", {"targa", "Targa", {uint8}, {1, 3, 4}, straight, 65535}},
-      {"tiff",
-       {.name = "tiff",
-        .title = "TIFF",
-        .types = {uint8, int8, uint16, int16, uint32, int32, half, float32, float64},
-        .alphas = {Alpha::straight, Alpha::premultiplied},
-        .holds_icc = true}},
-      {"webp",
-       {.name = "webp",
-        .title = "WebP",
-        .types = {uint8},
-        .channel_counts = {3, 4},
-        .alphas = straight,
-        .max_side = 16383,
-        .is_lossy = true}},
-      {"zfile", {"zfile", "Zfile", {float32}, {1}, {}, 32767}},
+  const auto netpbm = [](std::vector<PixelType> types, std::vector<int> channel_counts,
+                         bool is_lossy = false) {
+    return PictureSupport{.types = std::move(types),
+                          .channel_counts = std::move(channel_counts),
+                          .is_lossy = is_lossy,
+                          .open = open_pnm,
+                          .write = write_pnm};
   };
-  return formats;
+  // clang-format off
+  return {
+      {.name = "png", .title = "PNG", .signatures = {{"\x89PNG\r\n\x1a\n"}},
+       // libpng refuses longer sides unless a program asks for them.
+       .pictures = {.types = {uint8, uint16}, .channel_counts = {1, 2, 3, 4}, .alphas = straight,
+                    .max_side = 1000000, .holds_icc = true, .open = open_png, .write = write_png}},
+      {.name = "jpeg", .title = "JPEG", .signatures = {{"\xff\xd8\xff"}},
+       .pictures = {.types = {uint8}, .channel_counts = {1, 3}, .max_side = 65500, .holds_icc = true,
+                    .is_lossy = true, .open = open_jpeg, .write = write_jpeg}},
+      {.name = "tiff", .title = "TIFF", .extensions = {"tif", "tiff"},
+       .signatures = {{"II*\0"sv}, {"MM\0*"sv}, {"II+\0"sv}, {"MM\0+"sv}},
+       .pictures = {.types = {uint8, int8, uint16, int16, uint32, int32, half, float32, float64},
+                    .alphas = {Alpha::straight, Alpha::premultiplied}, .holds_icc = true,
+                    .open = open_tiff, .write = write_tiff},
+       .arrays = {.open = open_tiff_stack, .write = write_tiff_stack, .axes = {series, z, y, x},
+                  // Few programs read a TIFF of 64-bit integers.
+                  .substitutes = {{Number::int64, Number::int32}, {Number::uint64, Number::uint32},
+                                  {Number::logical, Number::uint8}},
+                  .is_stack = true}},
+      {.name = "openexr", .title = "OpenEXR", .signatures = {{"\x76\x2f\x31\x01"}},
+       .pictures = {.types = {half, float32, uint32}, .alphas = premultiplied, .holds_windows = true}},
+      {.name = "bmp", .title = "BMP", .signatures = {{"BM"}},
+       .pictures = {.types = {uint8}, .channel_counts = {1, 3, 4}, .alphas = straight,
+                    .open = open_bmp, .write = write_bmp}},
+      {.name = "dpx", .title = "DPX", .signatures = {{"SDPX"}, {"XPDS"}},
+       .pictures = {.types = {uint8, uint16, float32, float64}, .channel_counts = {1, 3, 4},
+                    .alphas = straight, .open = open_dpx, .write = write_dpx}},
+      {.name = "cineon", .title = "Cineon", .signatures = {{"\x80\x2a\x5f\xd7"}, {"\xd7\x5f\x2a\x80"}}},
+      {.name = "gif", .title = "GIF", .signatures = {{"GIF8"}},
+       .pictures = {.types = {uint8}, .channel_counts = {3}, .max_side = 65535, .is_lossy = true}},
+      {.name = "webp", .title = "WebP", .signatures = {{"WEBPVP8", 8}},
+       .pictures = {.types = {uint8}, .channel_counts = {3, 4}, .alphas = straight, .max_side = 16383,
+                    .is_lossy = true, .open = open_webp, .write = write_webp}},
+      {.name = "heif", .title = "HEIF", .signatures = {{"ftyp", 4}},
+       .pictures = {.types = {uint8}, .channel_counts = {3, 4}, .alphas = straight, .max_side = 16384,
+                    .is_lossy = true}},
+      {.name = "jpeg2000", .title = "JPEG 2000", .signatures = {{"\0\0\0\x0cjP  "sv}, {"\xff\x4f\xff\x51"}},
+       .pictures = {.types = {uint8, uint16}, .channel_counts = {1, 3, 4}, .alphas = straight}},
+      {.name = "hdr", .title = "Radiance HDR", .signatures = {{"#?"}},
+       .pictures = {.types = {float32}, .channel_counts = {3}, .max_side = 32767, .is_lossy = true}},
+      {.name = "psd", .title = "Photoshop", .signatures = {{"8BPS"}}},
+      {.name = "dds", .title = "DDS", .signatures = {{"DDS "}}},
+      {.name = "fits", .title = "FITS", .signatures = {{"SIMPLE  ="}},
+       .pictures = {.types = {uint8, int16, int32, float32, float64}, .channel_counts = {1}}},
+      {.name = "iff", .title = "IFF", .signatures = {{"FOR4"}},
+       .pictures = {.types = {uint8, uint16}, .channel_counts = {3, 4}, .alphas = premultiplied,
+                    .max_side = 8192}},
+      {.name = "softimage", .title = "Softimage", .signatures = {{"\x53\x80\xf6\x34"}}},
+      {.name = "sgi", .title = "SGI", .signatures = {{"\x01\xda"}},
+       .pictures = {.types = {uint8, uint16}, .channel_counts = {1, 3, 4}, .alphas = straight,
+                    .max_side = 65535}},
+      {.name = "pnm", .title = "PNM",
+       .signatures = {{"P1"}, {"P2"}, {"P3"}, {"P4"}, {"P5"}, {"P6"}, {"Pf"}, {"PF"}},
+       .pictures = netpbm({uint8, uint16}, {1, 3})},
+      {.name = "pnm", .title = "PBM", .extensions = {"pbm"}, .pictures = netpbm({uint8}, {1}, true)},
+      {.name = "pnm", .title = "PFM", .extensions = {"pfm"}, .pictures = netpbm({float32}, {1, 3})},
+      {.name = "pnm", .title = "PGM", .extensions = {"pgm"}, .pictures = netpbm({uint8, uint16}, {1})},
+      {.name = "pnm", .title = "PPM", .extensions = {"ppm"}, .pictures = netpbm({uint8, uint16}, {3})},
+      {.name = "ico", .title = "ICO",
+       .pictures = {.types = {uint8}, .channel_counts = {3, 4}, .alphas = straight, .max_side = 256}},
+      {.name = "rla", .title = "RLA",
+       .pictures = {.types = {uint8, uint16}, .channel_counts = {1, 3, 4}, .alphas = premultiplied,
+                    .max_side = 32767}},
+      {.name = "targa", .title = "Targa",
+       .pictures = {.types = {uint8}, .channel_counts = {1, 3, 4}, .alphas = straight, .max_side = 65535}},
+      {.name = "zfile", .title = "Zfile",
+       .pictures = {.types = {float32}, .channel_counts = {1}, .max_side = 32767}},
+
+      {.name = "nifti", .title = "NIfTI", .extensions = {"nii", "nii.gz"},
+       .arrays = {.open = open_nifti, .write = write_nifti, .axes = {x, y, z},
+                  .order = IndexOrder::first_fastest,
+                  .substitutes = {{Number::half, Number::float32}, {Number::logical, Number::uint8}},
+                  .max_indices = NiftiHeader::kMostIndices, .holds_scaling = true}},
+      {.name = "npy", .title = "NumPy", .extensions = {"npy"},
+       .arrays = {.open = open_npy, .write = write_npy, .axes = {z, y, x}}},
+      {.name = "mat", .title = "MATLAB", .extensions = {"mat"},
+       .arrays = {.open = open_mat, .write = write_mat, .axes = {y, x, z}, .order = IndexOrder::first_fastest,
+                  .substitutes = {{Number::half, Number::float32}}}},
+      {.name = "text", .title = "text", .extensions = {"txt", "csv", "tsv"},
+       .arrays = {.open = open_text, .write = write_text, .axes = {z, y, x},
+                  .substitutes = {{Number::half, Number::float32}}, .is_text = true}},
+
+      {.name = "mp4", .title = "MP4", .extensions = {"mp4", "m4v"},
+       .videos = {.is_readable = true, .muxer = "mp4", .video_codec = "libx264", .audio_codec = "aac",
+                  .subtitle_codec = "mov_text", .holds_rotation = true}},
+      {.name = "mov", .title = "QuickTime", .extensions = {"mov"},
+       .videos = {.is_readable = true, .muxer = "mov", .video_codec = "libx264", .audio_codec = "aac",
+                  .subtitle_codec = "mov_text", .holds_rotation = true}},
+      {.name = "matroska", .title = "Matroska", .extensions = {"mkv"},
+       .videos = {.is_readable = true, .muxer = "matroska", .video_codec = "libx264", .audio_codec = "flac",
+                  .subtitle_codec = "ass", .holds_attachments = true}},
+      {.name = "webm", .title = "WebM", .extensions = {"webm"},
+       .videos = {.is_readable = true, .muxer = "webm", .video_codec = "libvpx-vp9", .audio_codec = "libopus",
+                  .subtitle_codec = "webvtt"}},
+      {.name = "video", .title = "video",
+       .extensions = {"avi", "flv", "m2ts", "mpeg", "mpg", "mts", "mxf", "ogv", "ts", "wmv", "y4m", "3gp"},
+       .videos = {.is_readable = true}},
+  };
+  // clang-format on
 }
 
-struct Signature {
-  std::string_view format;
-  std::string_view bytes;
-  std::size_t offset = 0;
-};
-
-constexpr auto kSignatures = std::to_array<Signature>({
-    {"png", "\x89PNG\r\n\x1a\n"},
-    {"jpeg", "\xff\xd8\xff"},
-    {"tiff", "II*\0"sv},
-    {"tiff", "MM\0*"sv},
-    {"tiff", "II+\0"sv},
-    {"tiff", "MM\0+"sv},
-    {"openexr", "\x76\x2f\x31\x01"},
-    {"bmp", "BM"},
-    {"dpx", "SDPX"},
-    {"dpx", "XPDS"},
-    {"cineon", "\x80\x2a\x5f\xd7"},
-    {"cineon", "\xd7\x5f\x2a\x80"},
-    {"gif", "GIF8"},
-    {"webp", "WEBPVP8", 8},
-    {"heif", "ftyp", 4},
-    {"jpeg2000", "\0\0\0\x0cjP  "sv},
-    {"jpeg2000", "\xff\x4f\xff\x51"},
-    {"hdr", "#?"},
-    {"psd", "8BPS"},
-    {"dds", "DDS "},
-    {"fits", "SIMPLE  ="},
-    {"iff", "FOR4"},
-    {"softimage", "\x53\x80\xf6\x34"},
-    {"sgi", "\x01\xda"},
-    {"pnm", "P1"},
-    {"pnm", "P2"},
-    {"pnm", "P3"},
-    {"pnm", "P4"},
-    {"pnm", "P5"},
-    {"pnm", "P6"},
-    {"pnm", "Pf"},
-    {"pnm", "PF"},
-});
-
-template <typename T>
-bool contains(const std::vector<T>& values, T value) {
-  return std::ranges::find(values, value) != values.end();
-}
-
-// The types that lose least of `type`, best first.
-std::vector<PixelType> substitutes_for(PixelType type) {
-  switch (type) {
-    case uint8:
-      return {uint8, uint16, half, float32};
-    case int8:
-      return {int8, int16, half, float32, uint8};
-    case uint16:
-    case int16:
-    case half:
-      return {type, float32, uint16, uint8};
-    default:
-      return {type, float64, float32, uint16, uint8};
-  }
-}
-
-PixelType nearest_type(const FileFormat& format, PixelType type) {
-  const auto substitutes = substitutes_for(type);
-  return *std::ranges::find_first_of(substitutes, format.types);
-}
-
-void check_channels(const FileFormat& format, const ImageFormat& image) {
-  if (format.channel_counts.empty()) return;
-  const int wanted = color_channels(image) + (image.alpha == Alpha::none ? 0 : 1);
-  if (image.shape.channels != wanted) {
-    throw IoError(
-        fmt::format("{} holds only colour and alpha, and this picture's {} channels include others; "
-                    "write TIFF or OpenEXR to keep them",
-                    format.title, image.shape.channels));
-  }
-  if (color_channels(image) > format.channel_counts.back()) {
-    throw IoError(fmt::format("{} holds only grey, and this picture is in colour", format.title));
-  }
+template <typename Test>
+const FileFormat* find_format(const Test& test) {
+  static const std::vector<FileFormat> table = make_table();
+  const auto found = std::ranges::find_if(table, test);
+  return found == table.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
-const FileFormat* output_format(std::string_view extension) {
+const FileFormat* format_named(std::string_view name) {
+  return find_format([&](const FileFormat& format) { return format.name == name; });
+}
+
+const FileFormat* format_with_extension(std::string_view extension) {
   const std::string lower = to_lower(extension);
-  const std::string_view name = format_by_extension(lower);
-  const auto& formats = writable_formats();
-  auto found = formats.find(lower);
-  if (found == formats.end()) found = formats.find(name);
-  return found != formats.end() && !name.empty() && library_writes(name) ? &found->second : nullptr;
+  return find_format(
+      [&](const FileFormat& format) { return std::ranges::count(format.extensions, lower) > 0; });
+}
+
+const FileFormat* picture_output_format(std::string_view extension) {
+  const std::string_view name = format_by_extension(to_lower(extension));
+  if (name.empty() || !library_writes(name)) return nullptr;
+  const FileFormat* format = format_with_extension(extension);
+  if (format == nullptr) format = format_named(name);
+  return format != nullptr && !format->pictures.types.empty() ? format : nullptr;
 }
 
 std::string_view format_by_signature(ByteView head) {
-  for (const Signature& signature : kSignatures) {
-    if (head.size() >= signature.offset &&
-        text_of(head.subspan(signature.offset)).starts_with(signature.bytes)) {
-      return signature.format;
-    }
-  }
-  return {};
-}
-
-bool always_has_signature(std::string_view format_name) {
-  return std::ranges::find(kSignatures, format_name, &Signature::format) != kSignatures.end();
-}
-
-ImageFormat channels_in_file(const FileFormat& format, const ImageFormat& image) {
-  ImageFormat stored = image;
-  if (format.channel_counts.empty()) return stored;
-  if (format.alphas.empty()) {
-    stored.alpha = Alpha::none;
-    stored.shape.channels = color_channels(image);
-  }
-  if (!contains(format.channel_counts, stored.shape.channels)) stored.shape.channels += 2;
-  return stored;
+  const auto matches = [&](const Signature& signature) {
+    return head.size() >= signature.offset &&
+           text_of(head.subspan(signature.offset)).starts_with(signature.bytes);
+  };
+  const FileFormat* found =
+      find_format([&](const FileFormat& format) { return std::ranges::any_of(format.signatures, matches); });
+  return found != nullptr ? found->name : "";
 }
 
 bool is_image_extension(std::string_view extension) {
   return !format_by_extension(to_lower(extension)).empty();
 }
 
-bool can_write_extension(std::string_view extension) { return output_format(extension) != nullptr; }
-
-bool is_lossy_extension(std::string_view extension) {
-  const FileFormat* format = output_format(extension);
-  return format != nullptr && format->is_lossy;
-}
-
-bool can_store(std::string_view extension, PixelType type) {
-  const FileFormat* format = output_format(extension);
-  return format != nullptr && contains(format->types, type);
-}
-
-ImageFormat storage_for(const ImageFormat& image, const Metadata* /*metadata*/, const WriteOptions& options) {
-  const FileFormat* format = output_format(options.extension);
-  if (format == nullptr) throw IoError(fmt::format("cannot write .{} files", options.extension));
-  if (options.type && !contains(format->types, *options.type)) {
-    throw IoError(fmt::format("{} cannot hold {} pixels", format->title, name_of(*options.type)));
-  }
-  if (std::max(image.shape.width, image.shape.height) > format->max_side) {
-    throw IoError(fmt::format("{} holds at most {} pixels a side, and this picture is {}x{}", format->title,
-                              format->max_side, image.shape.width, image.shape.height));
-  }
-  check_channels(*format, image);
-
-  ImageFormat stored = image;
-  stored.type = options.type.value_or(nearest_type(*format, image.type));
-  if (image.alpha != Alpha::none && !contains(format->alphas, image.alpha)) {
-    // Premultiplied colour is the picture laid over black, which is what a format without alpha gets.
-    stored.alpha = format->alphas.empty() ? Alpha::premultiplied : format->alphas.front();
-  }
-  return stored;
-}
+bool can_write_extension(std::string_view extension) { return picture_output_format(extension) != nullptr; }
 
 }  // namespace pipeline

@@ -2,20 +2,39 @@
 
 #include <climits>
 #include <cstdint>
-#include <string>
+#include <filesystem>
+#include <map>
+#include <memory>
 #include <string_view>
 #include <vector>
 
 #include "runner/base/bytes.h"
-#include "stages/core/image.h"
+#include "runner/frame/array.h"
 
+// Every file format: how it is recognised, what it can hold, and the functions that read and write it.
 namespace pipeline {
 
-// What a file format can hold.
-struct FileFormat {
-  std::string_view name;   // OpenImageIO's.
-  std::string_view title;  // For messages.
-  std::vector<PixelType> types;
+class ArrayReader;
+class Decoder;
+class InputFile;
+class OutputFile;
+struct ArrayReadOptions;
+struct Outgoing;
+struct OutgoingArray;
+struct ReadOptions;
+
+using PictureOpener = std::unique_ptr<Decoder>(const InputFile& file, const ReadOptions& options);
+using PictureWriter = void(OutputFile& file, const Outgoing& outgoing);
+using ArrayOpener = std::unique_ptr<ArrayReader>(const std::filesystem::path&, const ArrayReadOptions&);
+using ArrayWriter = void(const std::filesystem::path&, const OutgoingArray&);
+
+struct Signature {
+  std::string_view bytes;
+  std::size_t offset = 0;
+};
+
+struct PictureSupport {
+  std::vector<PixelType> types;  // Empty when pictures cannot be written.
   // The channel counts it takes, as colour and alpha. Empty when it takes any channels at all.
   std::vector<int> channel_counts;
   std::vector<Alpha> alphas;  // The preferred kind first.
@@ -23,21 +42,52 @@ struct FileFormat {
   bool holds_icc = false;
   bool holds_windows = false;
   bool is_lossy = false;
+  // Its fast paths. Without them, OpenImageIO does the work.
+  PictureOpener* open = nullptr;
+  PictureWriter* write = nullptr;
 };
 
-// Null when the extension names no format that can be written.
-const FileFormat* output_format(std::string_view extension);
+struct ArraySupport {
+  ArrayOpener* open = nullptr;
+  ArrayWriter* write = nullptr;
+  std::vector<Axis> axes;  // As its own readers index a volume.
+  IndexOrder order = IndexOrder::last_fastest;
+  std::map<NumberType, NumberType> substitutes;  // For the types that it lacks.
+  std::size_t max_indices = SIZE_MAX;
+  bool holds_scaling = false;
+  bool is_text = false;   // It holds one matrix.
+  bool is_stack = false;  // It holds one volume, as pictures.
+};
 
-// The name of the format whose signature starts `head`; empty when there is none.
+// FFmpeg's names.
+struct VideoSupport {
+  bool is_readable = false;
+  const char* muxer = nullptr;  // Null when videos cannot be written.
+  const char* video_codec = nullptr;
+  const char* audio_codec = nullptr;  // For streams that it cannot hold as they are.
+  const char* subtitle_codec = nullptr;
+  bool holds_rotation = false;
+  bool holds_attachments = false;
+};
+
+struct FileFormat {
+  std::string_view name;   // OpenImageIO's, where that has one.
+  std::string_view title;  // For messages.
+  // Beside those that OpenImageIO lists for the name.
+  std::vector<std::string_view> extensions;
+  std::vector<Signature> signatures;  // Of its pictures.
+  PictureSupport pictures;
+  ArraySupport arrays;
+  VideoSupport videos;
+};
+
+// Each of these returns null when there is no such format. Extensions come without the dot, in any letter
+// case.
+const FileFormat* format_named(std::string_view name);
+const FileFormat* format_with_extension(std::string_view extension);
+const FileFormat* picture_output_format(std::string_view extension);
+
+// The name of the picture format whose signature starts `head`; empty when there is none.
 std::string_view format_by_signature(ByteView head);
-bool always_has_signature(std::string_view format_name);
-
-// The layout that `format` stores for `image`, which storage_for() has accepted: grey may become RGB, and
-// alpha may go.
-ImageFormat channels_in_file(const FileFormat& format, const ImageFormat& image);
-
-inline int color_channels(const ImageFormat& image) {
-  return image.shape.channels < 3 || image.alpha_channel() == 1 ? 1 : 3;
-}
 
 }  // namespace pipeline

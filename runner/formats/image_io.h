@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "runner/base/io_error.h"
+#include "runner/formats/contents.h"
 #include "runner/formats/deflate/zlib_stream.h"
-#include "runner/frame/picture.h"
+#include "runner/frame/description.h"
 
 namespace pipeline {
 
@@ -23,7 +24,6 @@ void configure_io(int threads);
 // Extensions come without the dot, in any letter case.
 bool is_image_extension(std::string_view extension);
 bool can_write_extension(std::string_view extension);
-bool is_lossy_extension(std::string_view extension);
 
 struct ReadOptions {
   std::uint64_t max_pixels = std::uint64_t{1} << 31;  // The config's `limits.pixels`.
@@ -43,7 +43,9 @@ class ImageReader {
 
   // What read() will give: upright, with palettes and CMYK resolved, and alpha as the file stores it.
   virtual const ImageFormat& format() const = 0;
-  // Complete once read() has returned; before that, good for storage_for().
+  virtual FrameDescription description() const = 0;
+  virtual Contents contents() const = 0;
+  // Good for storage_for(). Ask again after read() for the complete metadata.
   virtual std::shared_ptr<const Metadata> metadata() const = 0;
   virtual Picture read(HostPool& pool, Warnings& warnings) = 0;
 };

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <map>
+#include <algorithm>
 #include <utility>
 
 #include "runner/base/text.h"
@@ -20,18 +20,17 @@ std::string_view identify(const InputFile& file) {
   // Camera raw files start as TIFF or HEIF do, with a preview where the picture would be.
   if (by_name == "raw" && (by_content == "tiff" || by_content == "heif")) return by_name;
   if (!by_content.empty()) return by_content;
-  if (by_name.empty() || always_has_signature(by_name)) throw IoError("not a picture in any known format");
+  const FileFormat* named = format_named(by_name);
+  if (by_name.empty() || (named != nullptr && !named->signatures.empty()))
+    throw IoError("not a picture in any known format");
   return by_name;
 }
 
 std::unique_ptr<Decoder> open_decoder(const InputFile& file, const ReadOptions& options) {
-  using Opener = std::unique_ptr<Decoder> (*)(const InputFile&, const ReadOptions&);
-  static const std::map<std::string_view, Opener> fast_paths = {
-      {"bmp", open_bmp}, {"dpx", open_dpx},   {"jpeg", open_jpeg}, {"png", open_png},
-      {"pnm", open_pnm}, {"tiff", open_tiff}, {"webp", open_webp}};
   const std::string_view name = identify(file);
-  const auto fast = fast_paths.find(name);
-  auto decoder = fast == fast_paths.end() ? open_general(file, name, options) : fast->second(file, options);
+  const FileFormat* format = format_named(name);
+  auto decoder = format != nullptr && format->pictures.open != nullptr ? format->pictures.open(file, options)
+                                                                       : open_general(file, name, options);
   Metadata& metadata = decoder->metadata;
   metadata.format = name;
   if (metadata.data_window == PixelBox{}) {
@@ -52,16 +51,46 @@ class FileReader final : public ImageReader {
     if (decoder_->orientation != 1) mark_upright(metadata, decoder_->orientation);
     format_.shape.width = metadata.data_window.width;
     format_.shape.height = metadata.data_window.height;
-    *metadata_ = metadata;
+    metadata_ = std::make_shared<const Metadata>(metadata);
   }
 
   const ImageFormat& format() const override { return format_; }
   std::shared_ptr<const Metadata> metadata() const override { return metadata_; }
 
+  FrameDescription description() const override {
+    FrameDescription frame = description_of(format_, metadata_->channel_names);
+    if (!metadata_->icc.empty()) frame.color.icc_profile = {metadata_, &metadata_->icc};
+    if (metadata_->format == "openexr" || metadata_->format == "hdr") frame.color.transfer = "linear";
+    if (std::ranges::count(metadata_->segments, "sRGB", &Segment::type) > 0) {
+      frame.color.primaries = "bt709";
+      frame.color.transfer = "iec61966-2-1";
+    }
+    if (const auto& resolution = metadata_->resolution) {
+      const double length = resolution->per_inch ? 1000 * kMetresPerInch : resolution->x;
+      frame.calibration = {{length / resolution->x, length / resolution->y},
+                           resolution->per_inch ? "mm" : ""};
+    }
+    return frame;
+  }
+
+  Contents contents() const override {
+    const FileFormat* known = format_named(metadata_->format);
+    Contents found{
+        .format = known != nullptr ? std::string(known->title) : metadata_->format,
+        .bits = metadata_->bits_per_sample > 0 ? metadata_->bits_per_sample : 8 * size_of(format_.type),
+        .has_alpha = format_.alpha != Alpha::none,
+        .extras = decoder_->extras};
+    if (!metadata_->icc.empty()) found.extras.insert(Extra::icc_profile);
+    if (!metadata_->exif.empty()) found.extras.insert(Extra::exif);
+    if (!metadata_->xmp.empty()) found.extras.insert(Extra::xmp);
+    return found;
+  }
+
   Picture read(HostPool& pool, Warnings& warnings) override {
     const int orientation = decoder_->orientation;
     Picture picture = decode(pool);
-    *metadata_ = decoder_->metadata;
+    metadata_ = std::make_shared<const Metadata>(decoder_->metadata);
+    warn_of_lost_extras(decoder_->extras, warnings);
     warnings.insert(warnings.end(), decoder_->warnings.begin(), decoder_->warnings.end());
     if (cut_) picture = cut_window(picture, *cut_, pool);
     if (orientation != 1) picture = turn_upright(picture, orientation, pool);
@@ -84,7 +113,7 @@ class FileReader final : public ImageReader {
   ImageFormat format_;
   std::optional<PixelBox> cut_;
   // A copy, so that the file is closed when the reader goes.
-  std::shared_ptr<Metadata> metadata_ = std::make_shared<Metadata>();
+  std::shared_ptr<const Metadata> metadata_;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <map>
-
 #include "runner/formats/deflate/fast_deflate.h"
 #include "runner/formats/image_io.h"
 #include "runner/formats/openimageio/general_route.h"
@@ -11,18 +9,8 @@
 namespace pipeline {
 namespace {
 
-using Writer = void (*)(OutputFile&, const Outgoing&);
-
-Writer writer_for(const FileFormat& format, const WriteOptions& options) {
-  static const std::map<std::string_view, Writer> fast_paths = {
-      {"bmp", write_bmp}, {"dpx", write_dpx},   {"jpeg", write_jpeg}, {"png", write_png},
-      {"pnm", write_pnm}, {"tiff", write_tiff}, {"webp", write_webp}};
-  const auto found = fast_paths.find(format.name);
-  return options.fast_paths && found != fast_paths.end() ? found->second : write_general;
-}
-
 const FileFormat& format_for(const WriteOptions& options) {
-  const FileFormat* format = output_format(options.extension);
+  const FileFormat* format = picture_output_format(options.extension);
   if (format == nullptr) throw IoError(fmt::format("cannot write .{} files", options.extension));
   return *format;
 }
@@ -65,7 +53,9 @@ void write_image(const std::filesystem::path& path, const Picture& picture, cons
   }
   const Metadata kept = metadata_for_output(metadata, format, stored->format, options, warnings);
   OutputFile file(path);
-  writer_for(format, options)(file, {format, *stored, kept, options, pool, warnings});
+  PictureWriter* const write =
+      options.fast_paths && format.pictures.write != nullptr ? format.pictures.write : write_general;
+  write(file, {format, *stored, kept, options, pool, warnings});
   file.close();
 }
 

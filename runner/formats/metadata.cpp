@@ -32,7 +32,7 @@ std::string reason_to_drop_icc(const Bytes& icc, const FileFormat& format, const
   if (space != (is_grey ? "GRAY" : "RGB ")) {
     return fmt::format("it does not describe {} pixels", is_grey ? "grey" : "RGB");
   }
-  if (!format.holds_icc) return fmt::format("{} files are written without one", format.title);
+  if (!format.pictures.holds_icc) return fmt::format("{} files are written without one", format.title);
   return {};
 }
 
@@ -75,7 +75,7 @@ Metadata metadata_for_output(const Metadata* source, const FileFormat& format, c
 
   const PixelBox whole = {0, 0, image.shape.width, image.shape.height};
   const bool same_size = result.data_window.width == whole.width && result.data_window.height == whole.height;
-  if (!format.holds_windows || options.geometry_changed || !same_size) {
+  if (!format.pictures.holds_windows || options.geometry_changed || !same_size) {
     result.data_window = result.display_window = whole;
   }
   if (options.geometry_changed) set_exif_size(result.exif, whole.width, whole.height);
@@ -111,7 +111,7 @@ std::optional<PixelBox> display_window_in_picture(const Metadata& metadata) {
 
 std::optional<PixelBox> window_to_cut(const Metadata* source, const FileFormat& format,
                                       const WriteOptions& options) {
-  if (source == nullptr || format.holds_windows || options.geometry_changed) return std::nullopt;
+  if (source == nullptr || format.pictures.holds_windows || options.geometry_changed) return std::nullopt;
   return display_window_in_picture(*source);
 }
 

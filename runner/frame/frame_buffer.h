@@ -8,11 +8,12 @@
 
 namespace pipeline {
 
-// A decoded frame that the jobs of its neighbours read too. It must not outlive a backend that has seen it.
+// A picture that several jobs read, with its copies on the devices. It must not outlive a backend that has
+// seen it.
 struct FrameBuffer {
   Picture picture;
 
-  // For backends: held while one copies the picture to a device or decodes it in place.
+  // For backends: held while one copies the picture to or from a device, or decodes it in place.
   std::mutex mutex;
   std::map<const void*, std::shared_ptr<std::byte>> copies;  // By device.
 };

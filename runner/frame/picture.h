@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "runner/frame/host_pool.h"
 #include "stages/core/image.h"
@@ -41,7 +42,14 @@ struct Picture {
   Encoding encoding = Encoding::pixels;
   HostBuffer bytes;
   YuvLayout yuv;
+  // In place of `bytes`: pixels that a backend has left on its device, and which only that backend can read.
+  std::shared_ptr<std::byte> on_device;
 };
+
+// 1 or 3. Any further channels are alpha or data.
+inline int color_channels(const ImageFormat& image) {
+  return image.shape.channels < 3 || image.alpha_channel() == 1 ? 1 : 3;
+}
 
 struct JpegSettings {
   int quality = 90;
@@ -54,6 +62,7 @@ struct EncodeRequest {
   Encoding encoding = Encoding::pixels;
   JpegSettings jpeg;
   YuvLayout yuv;
+  bool may_stay_on_device = false;  // Only later jobs on the same backend will read it.
 };
 
 }  // namespace pipeline

@@ -66,6 +66,7 @@ std::unique_ptr<Decoder> open_dpx(const InputFile& file, const ReadOptions& opti
   auto fast = std::make_unique<RawDecoder>(file, *layout, format);
   if (!options.fast_paths) return general;
   fast->orientation = general->orientation;
+  fast->extras = general->extras;
   fast->metadata = std::move(general->metadata);
   return fast;
 }

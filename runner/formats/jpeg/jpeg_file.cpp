@@ -45,7 +45,7 @@ std::optional<Resolution> jfif_resolution(ByteView jfif) {
   return resolution;
 }
 
-void read_metadata(const JpegHeaders& headers, Metadata& metadata, Warnings& warnings) {
+void read_metadata(const JpegHeaders& headers, Metadata& metadata, Extras& extras, Warnings& warnings) {
   std::map<int, ByteView> icc_parts;  // Each starts with its number and how many there are.
   for (const JpegSegment& segment : headers.segments) {
     if (const auto jfif = after(kJfifPrefix, JpegMarker::jfif, segment)) {
@@ -57,8 +57,7 @@ void read_metadata(const JpegHeaders& headers, Metadata& metadata, Warnings& war
     } else if (const auto icc = after(kIccPrefix, JpegMarker::icc_or_pictures, segment)) {
       if (icc->size() >= 2) icc_parts[icc->front()] = *icc;
     } else if (after(kPicturesPrefix, JpegMarker::icc_or_pictures, segment)) {
-      warnings.emplace_back(
-          "only the main picture is kept, not the previews, depth or gain maps that follow it");
+      extras.insert(Extra::further_pictures);
     } else if (segment.marker == JpegMarker::comment || segment.marker == JpegMarker::photoshop ||
                segment.marker == JpegMarker::exif_or_xmp) {
       metadata.segments.push_back(
@@ -95,7 +94,7 @@ class JpegDecoder final : public Decoder {
                                 headers->precision));
     }
     format = {{headers->width, headers->height, components == 1 ? 1 : 3}, PixelType::uint8};
-    read_metadata(*headers, metadata, warnings);
+    read_metadata(*headers, metadata, extras, warnings);
     orientation = exif_orientation(metadata.exif);
   }
 

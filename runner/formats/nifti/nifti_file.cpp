@@ -23,13 +23,14 @@ class NiftiReader final : public ArrayReader {
     input_.read(extensions);
     nifti.set_extensions(extensions);
     order_ = nifti.order();
+    calibration = nifti.calibration();
     header = std::make_shared<ArrayHeader>(ArrayHeader{std::move(nifti)});
   }
 
   HostBuffer read_numbers(HostPool& pool) override {
     HostBuffer numbers = pool.allocate(format.bytes());
     input_.read({data_of(numbers), numbers.size()});
-    if (input_.finish()) warnings.emplace_back("the file goes on after its last voxel; the rest is left out");
+    if (input_.finish()) extras.insert(Extra::trailing_data);
     if (order_ == ByteOrder::big) swap_bytes(format, numbers);
     return numbers;
   }

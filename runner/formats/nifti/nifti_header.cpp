@@ -39,6 +39,7 @@ const NiftiHeader::Field NiftiHeader::kSformCode{{{{254, 2}, {348, 4}}}};
 const NiftiHeader::Field NiftiHeader::kQuaternion{{{{256, 4}, {352, 8}}}, true};
 const NiftiHeader::Field NiftiHeader::kQoffset{{{{268, 4}, {376, 8}}}, true};
 const NiftiHeader::Field NiftiHeader::kSrow{{{{280, 4}, {400, 8}}}, true};
+const NiftiHeader::Field NiftiHeader::kUnits{{{{123, 1}, {500, 4}}}};
 
 namespace {
 
@@ -217,6 +218,19 @@ NiftiHeader::Affine NiftiHeader::sform() const {
   Affine affine{};
   for (std::size_t i = 0; i < 12; ++i) affine[i / 4][i % 4] = get(kSrow, i);
   return affine;
+}
+
+Calibration NiftiHeader::calibration() const {
+  // Three bits give the unit of length, and the next three that of time.
+  constexpr std::array<const char*, 8> kLengths{"", "m", "mm", "um", "", "", "", ""};
+  constexpr std::array<double, 8> kSeconds{0, 1, 1e-3, 1e-6};
+  const auto units = static_cast<int>(get(kUnits));
+  const std::size_t indices = sizes().size();
+  Calibration calibration{.unit = kLengths.at(units & 7)};
+  for (std::size_t i = 0; i < std::min<std::size_t>(indices, 3); ++i)
+    calibration.spacing.at(i) = std::abs(get(kPixdim, i + 1));
+  if (indices > 3) calibration.interval = get(kPixdim, 4) * kSeconds.at(units >> 3 & 7);
+  return calibration;
 }
 
 bool NiftiHeader::has_position() const { return get(kQformCode) > 0 || get(kSformCode) > 0; }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runner/base/bytes.h"
-#include "runner/frame/array.h"
+#include "runner/frame/description.h"
 
 namespace pipeline {
 
@@ -37,6 +37,7 @@ class NiftiHeader {
   void set_extensions(ByteView extensions);
   void set_format(const ArrayFormat& format);
 
+  Calibration calibration() const;
   bool has_position() const;
   // Whether the voxels have the same size and position, to within float rounding.
   bool has_same_geometry(const NiftiHeader& other) const;
@@ -61,7 +62,7 @@ class NiftiHeader {
 
   static const Field kDim, kDatatype, kBitpix, kPixdim, kVoxOffset, kScaling, kDisplayRange, kIntentCode,
       kIntentValues, kIntentName, kDescription, kAuxFile, kAnalyzeNames, kQformCode, kSformCode, kQuaternion,
-      kQoffset, kSrow;
+      kQoffset, kSrow, kUnits;
 
   Bytes bytes_;
   ByteOrder order_ = ByteOrder::little;

@@ -50,13 +50,13 @@ PixelType type_of(const OIIO::ImageSpec& spec) {
 }
 
 // Refuses a file that holds more pictures than the first, unless the rest only repeat it.
-void check_other_pictures(OIIO::ImageInput& input, std::string_view format, Warnings& warnings) {
+void check_other_pictures(OIIO::ImageInput& input, std::string_view format, Extras& extras) {
   if (format == "webp") {  // Its reader does not recover from a seek past the last frame.
     if (input.spec().get_int_attribute("oiio:Movie") != 0) throw_animated();
     return;
   }
   if (format == "psd") {
-    if (input.seek_subimage(1, 0)) warnings.emplace_back("only the merged picture is kept, not the layers");
+    if (input.seek_subimage(1, 0)) extras.insert(Extra::layers);
   } else {
     bool has_reduced = input.seek_subimage(0, 1);
     for (int index = 1; input.seek_subimage(index, 0); ++index) {
@@ -68,7 +68,7 @@ void check_other_pictures(OIIO::ImageInput& input, std::string_view format, Warn
       }
       has_reduced = true;
     }
-    if (has_reduced) warnings.emplace_back("only the full-size picture is kept, not its smaller copies");
+    if (has_reduced) extras.insert(Extra::smaller_copies);
   }
   (void)input.geterror();
   if (!input.seek_subimage(0, 0)) throw IoError("cannot be read: " + input.geterror());
@@ -186,7 +186,7 @@ class GeneralDecoder final : public Decoder {
     format = {{spec.width, spec.height, spec.nchannels}, type_of(spec), alpha_of(spec, name)};
     if (name == "zfile") check_zfile_is_whole(file, format);
     metadata = metadata_of(spec, name);
-    check_other_pictures(*input_.file, name, warnings);
+    check_other_pictures(*input_.file, name, extras);
 
     // libheif and LibRaw turn the picture themselves, and no viewer turns an OpenEXR.
     const int stated = spec.get_int_attribute("Orientation", 1);

@@ -200,7 +200,7 @@ void check_by_reading(const std::filesystem::path& path, const Outgoing& outgoin
         written.format.type == wanted.type) {
       written = rearrange_channels(written, wanted, outgoing.pool);
     }
-    is_whole = outgoing.format.is_lossy ||
+    is_whole = outgoing.format.pictures.is_lossy ||
                std::ranges::equal(view_of(written.bytes), view_of(outgoing.picture.bytes));
   } catch (const IoError&) {
     is_whole = false;

@@ -35,7 +35,7 @@ class TiffDecoder final : public Decoder {
       throw IoError("holds 64-bit samples in tiles, which is not supported; save it in strips");
     }
     orientation = general_->orientation;
-    warnings = general_->warnings;
+    extras = general_->extras;
     metadata = general_->metadata;
     metadata.exif = exif_from_tiff(directory);
     if (const auto* xmp = directory.find(TiffTag::xmp)) metadata.xmp = text_of(directory.values(*xmp));

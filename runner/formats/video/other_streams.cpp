@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "runner/base/text.h"
+
 #include <algorithm>
 
 namespace pipeline {
@@ -48,12 +50,12 @@ void OtherStreams::add_stream(const AVStream& from, const VideoOutput& output, W
   if (coded.codec_tag == MKTAG('t', 'm', 'c', 'd') ||
       (coded.codec_type == AVMEDIA_TYPE_DATA && coded.codec_tag == MKTAG('t', 'e', 'x', 't')))
     return;
-  const Container& container = container_for(output.file.extension);
+  const VideoSupport& container = container_for(output.file.extension);
   const bool is_audio = coded.codec_type == AVMEDIA_TYPE_AUDIO;
   const bool is_subtitle = coded.codec_type == AVMEDIA_TYPE_SUBTITLE;
   const bool is_copied = is_audio || is_subtitle
                              ? can_hold(file_, coded.codec_id)
-                             : coded.codec_type == AVMEDIA_TYPE_ATTACHMENT && container.extension == "mkv";
+                             : coded.codec_type == AVMEDIA_TYPE_ATTACHMENT && container.holds_attachments;
   Route route;
   if (!is_copied) {
     if (is_audio) route.converter = convert_audio(from, container.audio_codec);
@@ -63,7 +65,7 @@ void OtherStreams::add_stream(const AVStream& from, const VideoOutput& output, W
     if (!route.converter) return warnings.push_back(stream + " is left out of the output");
     warnings.push_back(fmt::format("{} is encoded again as {}, since .{} cannot hold it", stream,
                                    avcodec_get_name(route.converter->encoder().codec_id),
-                                   container.extension));
+                                   to_lower(output.file.extension)));
   }
   route.to = allocated(avformat_new_stream(&file_, nullptr));
   av_check(is_copied ? avcodec_parameters_copy(route.to->codecpar, &coded)

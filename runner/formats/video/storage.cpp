@@ -3,7 +3,6 @@
 #include "runner/formats/video/storage.h"
 
 #include <algorithm>
-#include <array>
 
 #include "runner/base/text.h"
 #include "runner/formats/video/frames.h"
@@ -11,12 +10,6 @@
 
 namespace pipeline {
 namespace {
-
-constexpr std::array<Container, 5> kContainers{{{"mp4", "mp4", "libx264", "aac", "mov_text"},
-                                                {"m4v", "mp4", "libx264", "aac", "mov_text"},
-                                                {"mov", "mov", "libx264", "aac", "mov_text"},
-                                                {"mkv", "matroska", "libx264", "flac", "ass"},
-                                                {"webm", "webm", "libvpx-vp9", "libopus", "webvtt"}}};
 
 // By the encoder's name or the codec's: libx265 or hevc.
 const AVCodec* find_video_encoder(const std::string& written) {
@@ -86,13 +79,18 @@ AVPixelFormat choose_pixel_format(const ImageFormat& image, const VideoSource* s
 }  // namespace
 
 bool can_write_video(std::string_view extension) {
-  return std::ranges::count(kContainers, to_lower(extension), &Container::extension) > 0;
+  const FileFormat* format = format_with_extension(extension);
+  return format != nullptr && format->videos.muxer != nullptr;
 }
 
 bool is_video_extension(std::string_view extension) {
-  constexpr std::array<std::string_view, 12> kReadOnly{"avi", "flv", "m2ts", "mpeg", "mpg", "mts",
-                                                       "mxf", "ogv", "ts",   "wmv",  "y4m", "3gp"};
-  return can_write_video(extension) || std::ranges::count(kReadOnly, to_lower(extension)) > 0;
+  const FileFormat* format = format_with_extension(extension);
+  return format != nullptr && format->videos.is_readable;
+}
+
+bool holds_rotation(std::string_view extension) {
+  const FileFormat* format = format_with_extension(extension);
+  return format != nullptr && format->videos.holds_rotation;
 }
 
 void check_video_options(const VideoOptions& options) {
@@ -107,15 +105,14 @@ void check_video_options(const VideoOptions& options) {
   }
 }
 
-const Container& container_for(std::string_view extension) {
-  const auto* found = std::ranges::find(kContainers, to_lower(extension), &Container::extension);
-  if (found == kContainers.end())
+const VideoSupport& container_for(std::string_view extension) {
+  if (!can_write_video(extension))
     throw IoError("cannot write ." + std::string(extension) +
                   " videos; name the output .mp4, .mov, .mkv or .webm");
-  return *found;
+  return format_with_extension(extension)->videos;
 }
 
-const AVCodec& encoder_for(const Container& container, const VideoOptions& options) {
+const AVCodec& encoder_for(const VideoSupport& container, const VideoOptions& options) {
   const AVCodec* encoder = find_video_encoder(options.codec.empty() ? container.video_codec : options.codec);
   if (encoder == nullptr)
     throw IoError(std::string("this FFmpeg has no ") + container.video_codec + "; name another codec");

@@ -14,6 +14,8 @@ namespace pipeline {
 
 bool is_video_extension(std::string_view extension);
 bool can_write_video(std::string_view extension);
+// Whether such an output keeps a rotation as a tag.
+bool holds_rotation(std::string_view extension);
 
 struct VideoOptions {
   std::string codec;  // Empty, like the others, for the container's default.
@@ -52,8 +54,10 @@ class VideoReader {
   virtual ~VideoReader() = default;
 
   virtual const VideoSource& source() const = 0;
-  // By the container's word; 0 when it gives none.
-  virtual std::int64_t expected_frames() const = 0;
+  // Its count of frames is the container's word, which may be wrong.
+  virtual Contents contents() const = 0;
+  // Of a frame that next() gave.
+  virtual FrameDescription description(const ImageFormat& format) const = 0;
   // In the order of display. A video that is cut off or damaged throws.
   virtual std::optional<VideoFrame> next(HostPool& pool) = 0;
 };

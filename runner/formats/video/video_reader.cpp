@@ -67,10 +67,26 @@ class FfmpegReader final : public VideoReader {
 
   const VideoSource& source() const override { return source_; }
 
-  std::int64_t expected_frames() const override {
-    if (source_.stream->nb_frames > 0) return source_.stream->nb_frames;
-    return av_rescale_q(std::max<std::int64_t>(demuxer_.file().duration, 0), {1, AV_TIME_BASE},
-                        av_inv_q(source_.frame_rate));
+  Contents contents() const override {
+    const AVCodecParameters& coded = *source_.stream->codecpar;
+    Contents found{.format = std::string(avcodec_get_name(coded.codec_id)) + " video",
+                   .frames = static_cast<std::uint64_t>(expected_frames()),
+                   .bits = describe_pixels(coded.format).comp[0].depth,
+                   .has_alpha = has_alpha(coded.format)};
+    if (demuxer_.streams().size() > 1) found.extras.insert(Extra::other_streams);
+    return found;
+  }
+
+  FrameDescription description(const ImageFormat& format) const override {
+    const AVCodecParameters& coded = *source_.stream->codecpar;
+    const auto tag = [](bool is_given, const char* name) { return is_given && name != nullptr ? name : ""; };
+    FrameDescription frame = description_of(format);
+    frame.color = {
+        tag(coded.color_primaries != AVCOL_PRI_UNSPECIFIED, av_color_primaries_name(coded.color_primaries)),
+        tag(coded.color_trc != AVCOL_TRC_UNSPECIFIED, av_color_transfer_name(coded.color_trc))};
+    if (source_.pixel_aspect.num > 0) frame.calibration.spacing = {av_q2d(source_.pixel_aspect), 1};
+    frame.calibration.interval = 1 / av_q2d(source_.frame_rate);
+    return frame;
   }
 
   std::optional<VideoFrame> next(HostPool& pool) override {
@@ -95,6 +111,12 @@ class FfmpegReader final : public VideoReader {
   }
 
  private:
+  std::int64_t expected_frames() const {
+    if (source_.stream->nb_frames > 0) return source_.stream->nb_frames;
+    return av_rescale_q(std::max<std::int64_t>(demuxer_.file().duration, 0), {1, AV_TIME_BASE},
+                        av_inv_q(source_.frame_rate));
+  }
+
   // False once the decoder has been told of the end.
   bool send_packet() {
     if (has_ended_) return false;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "runner/base/text.h"
 #include "runner/formats/video/frames.h"
 #include "runner/formats/video/other_streams.h"
 
@@ -76,7 +77,7 @@ class FfmpegWriter final : public VideoWriter {
   FfmpegWriter(const VideoOutput& output, Timing first, Warnings& warnings)
       : storage_(output.storage), shift_(output.excerpt_frames ? first.start : 0) {
     capture_ffmpeg_log();
-    const Container& container = container_for(output.file.extension);
+    const VideoSupport& container = container_for(output.file.extension);
     AVFormatContext* file = nullptr;
     const std::string url = "file:" + output.path;
     av_check(avformat_alloc_output_context2(&file, nullptr, container.muxer, url.c_str()), "cannot write");
@@ -88,7 +89,7 @@ class FfmpegWriter final : public VideoWriter {
     if (output.source != nullptr) others_.emplace(output, *file, first, warnings);
     av_check(avio_open(&file->pb, url.c_str(), AVIO_FLAG_WRITE), "cannot write");
     av_check(avformat_write_header(file, nullptr),
-             fmt::format("cannot put {} into .{}", encoder_->codec->name, container.extension));
+             fmt::format("cannot put {} into .{}", encoder_->codec->name, to_lower(output.file.extension)));
   }
 
   void write(const Picture& picture, Timing timing) override {

@@ -25,7 +25,7 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(HostPool& pool, const CudaOptions& options) : pool_(pool), options_(options) {
     for (const CudaDevice& each : options.devices) {
-      Device& device = devices_.emplace_back(each.index, options.device_memory);
+      Device& device = devices_.emplace_back(each.index, options.device_memory, options.devices.size() == 1);
       for (int stream = 0; stream < options.streams; ++stream) {
         threads_.emplace_back([this, &device, number = static_cast<int>(threads_.size())](
                                   const std::stop_token& stop) { serve(device, number, stop); });

@@ -15,13 +15,16 @@ namespace pipeline {
 // What the streams of one device share: its pool, and a budget that they take turns in.
 class Device {
  public:
-  Device(int index, std::size_t memory_cap) : index_(index), capacity_(memory_cap) {}
+  Device(int index, std::size_t memory_cap, bool is_only_one = true)
+      : index_(index), is_only_one_(is_only_one), capacity_(memory_cap) {}
 
   // Makes the device current on this thread. The first call creates the context, and the rest is valid after
   // it.
   void attach();
 
   int index() const { return index_; }
+  // Of its backend. Otherwise the next job may run on another, so results cannot stay here.
+  bool is_only_one() const { return is_only_one_; }
   std::string name() const { return "cuda:" + std::to_string(index_); }
   cudaMemPool_t pool() const { return pool_.get(); }
   std::size_t shared_memory_limit() const { return shared_memory_limit_; }
@@ -45,6 +48,7 @@ class Device {
 
  private:
   int index_;
+  bool is_only_one_;
   std::size_t capacity_;
   std::size_t shared_memory_limit_ = 0;
   int compute_capability_ = 0;

@@ -44,8 +44,7 @@ bool fits(StreamContext& context, const Work& work) {
 }  // namespace
 
 std::size_t device_bytes_for(const Plan& plan) {
-  std::size_t bytes = plan.images[Plan::kInput].bytes() * plan.input_count() + intermediate_bytes(plan);
-  for (const int image : plan.outputs) bytes += plan.images[image].bytes();
+  const std::size_t bytes = plan.input_bytes() + intermediate_bytes(plan) + plan.output_bytes();
   return bytes + bytes / 4;  // Scratch and tables.
 }
 
@@ -63,6 +62,7 @@ void run_job(StreamContext& context, Job& job) {
   for (const auto& frame : job.frames) {
     // Pinned now, since a band may map it while another device's stream is uploading it.
     const std::scoped_lock lock(frame->mutex);
+    bring_to_host(context, job, frame->picture);
     decode_on_host(frame->picture, context.host_pool());
     pin(frame->picture.bytes);
   }

@@ -123,6 +123,7 @@ DeviceBuffer upload_input(StreamContext& context, Job& job) {
 
 std::byte* share_on_device(StreamContext& context, Job& job, FrameBuffer& frame) {
   const std::scoped_lock lock(frame.mutex);
+  if (frame.picture.on_device) return frame.picture.on_device.get();
   std::shared_ptr<std::byte>& copy = frame.copies[&context.device()];
   if (!copy) {
     const ProfilerRange range(Phase::upload);
@@ -133,7 +134,15 @@ std::byte* share_on_device(StreamContext& context, Job& job, FrameBuffer& frame)
   return copy.get();
 }
 
-void download_outputs(StreamContext& context, Job& job, const std::vector<DeviceBuffer>& images) {
+void bring_to_host(StreamContext& context, Job& job, Picture& picture) {
+  if (!picture.on_device || picture.bytes.size() > 0) return;
+  context.mark(Phase::download);
+  HostBuffer bytes = download(context, picture.on_device.get(), picture.format.bytes());
+  context.wait(job.spans);
+  picture.bytes = std::move(bytes);
+}
+
+void download_outputs(StreamContext& context, Job& job, std::vector<DeviceBuffer>& images) {
   const ProfilerRange range(Phase::download);
   context.mark(Phase::download);
   job.measurements.clear();
@@ -146,10 +155,14 @@ void download_outputs(StreamContext& context, Job& job, const std::vector<Device
   }
   job.outputs.clear();
   for (std::size_t i = 0; i < job.plan.outputs.size(); ++i) {
-    const std::byte* pixels = images[job.plan.outputs[i]].get();
+    DeviceBuffer& pixels = images[job.plan.outputs[i]];
     const ImageFormat& format = job.plan.images[job.plan.outputs[i]];
     const EncodeRequest request = job.encode_requests.empty() ? EncodeRequest() : job.encode_requests[i];
-    job.outputs.push_back(download_picture(context, pixels, format, request));
+    if (request.may_stay_on_device && context.device().is_only_one()) {
+      job.outputs.push_back({.format = format, .on_device = std::move(pixels)});
+    } else {
+      job.outputs.push_back(download_picture(context, pixels.get(), format, request));
+    }
   }
   context.wait(job.spans);
 }

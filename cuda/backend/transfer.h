@@ -18,7 +18,10 @@ DeviceBuffer upload_input(StreamContext& context, Job& job);
 // The frame's pixels on the stream's device. The first job to ask uploads them, and waits for that.
 std::byte* share_on_device(StreamContext& context, Job& job, FrameBuffer& frame);
 
+// Gives a picture that was left on the device its bytes on the host too. Waits.
+void bring_to_host(StreamContext& context, Job& job, Picture& picture);
+
 // Fills job.outputs from the plan's output images, and waits for them.
-void download_outputs(StreamContext& context, Job& job, const std::vector<DeviceBuffer>& images);
+void download_outputs(StreamContext& context, Job& job, std::vector<DeviceBuffer>& images);
 
 }  // namespace pipeline

@@ -7,7 +7,7 @@
 #include "cuda/backend/cuda_backend.h"
 #include "runner/batch/config/config.h"
 #include "runner/chain/backend.h"
-#include "runner/engine/scheduler.h"
+#include "runner/engine/engine.h"
 
 namespace pipeline {
 

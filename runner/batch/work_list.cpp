@@ -101,7 +101,8 @@ WorkList::WorkList(const Config& config, const ResumeOptions& options) : options
         "--in-place");
   }
   form_clips(config);
-  refuse_collisions(config);
+  Claims of_all_shards;
+  claim_names(config, items_, of_all_shards);
   keep_shard();
 }
 
@@ -170,24 +171,14 @@ void WorkList::name_outputs(WorkItem& item, const Config& config) {
   }
 }
 
-void WorkList::refuse_collisions(const Config& config) const {
-  std::unordered_map<std::string_view, const WorkItem*> writers;
-  for (const WorkItem& item : items_) {
+void WorkList::claim_names(const Config& config, const std::vector<WorkItem>& items, Claims& claims) const {
+  for (const WorkItem& item : items) {
     for (std::size_t i = 0; i < item.targets.size(); ++i) {
-      const Target& target = item.targets[i];
-      const auto [first, is_new] = writers.emplace(target.real_path, &item);
-      const WorkItem& other = *first->second;
-      if (is_new ||
-          (target.is_video && &other != &item && other.clip_hash == item.clip_hash && !item.is_video))
-        continue;
-      std::string message =
-          first->second == &item
-              ? fmt::format("two outputs of {} are both named {}", shown(item.input.path), shown(target.path))
-              : fmt::format("{} and {} would both be written to {}", shown(first->second->input.path),
-                            shown(item.input.path), shown(target.path));
-      if (destinations_[i].is_unset()) throw UsageError(message);
-      if (destinations_[i].is_single_file()) message += "; name a folder, or a template such as {stem}.png";
-      throw UsageError(config.outputs[i].path.origin, message);
+      std::optional<std::string> refusal = claims.claim(item, i);
+      if (!refusal) continue;
+      if (destinations_[i].is_unset()) throw UsageError(*refusal);
+      if (destinations_[i].is_single_file()) *refusal += "; name a folder, or a template such as {stem}.png";
+      throw UsageError(config.outputs[i].path.origin, *refusal);
     }
   }
 }
@@ -196,10 +187,9 @@ void WorkList::resume(const Config& config) {
   if (!options_.in_place && std::ranges::any_of(destinations_, &Destination::is_unset)) {
     throw UsageError({config.path}, "no output: add 'output:' to the config, or pass -o or --in-place");
   }
-  has_resumed_ = true;
-  std::map<Stamp::Identity, const WorkItem*> inputs;
-  for (const WorkItem& item : items_) inputs.emplace(item.stamp.identity, &item);
-  for (const WorkItem& item : other_shards_) inputs.emplace(item.stamp.identity, &item);
+  claims_ = std::make_unique<Claims>();
+  for (const WorkItem& item : items_) claims_->protect(item);
+  for (const WorkItem& item : other_shards_) claims_->protect(item);
 
   bool any_in_place = false;
   for (WorkItem& item : items_) {
@@ -215,10 +205,8 @@ void WorkList::resume(const Config& config) {
         }
         any_in_place = true;
         target.real_path = real_path(target.real_path);
-      } else if (const auto other = existing ? inputs.find(existing->identity) : inputs.end();
-                 other != inputs.end()) {
-        throw UsageError(fmt::format("the output of {} would overwrite the input {}", shown(item.input.path),
-                                     shown(other->second->input.path)));
+      } else if (const auto refusal = existing ? claims_->claim_existing(item, *existing) : std::nullopt) {
+        throw UsageError(*refusal);
       }
       Folder& folder = folder_with(target.real_path);
       folder.takes_outputs = true;
@@ -230,9 +218,10 @@ void WorkList::resume(const Config& config) {
     const auto replaced = std::ranges::find_if(item.targets, &Target::in_place);
     if (replaced != item.targets.end() && item.problem.empty()) resume_in_place(item, *replaced);
   }
-  if (any_in_place) {
-    refuse_collisions(config);  // Two links may lead to one file.
-  } else if (options_.in_place && !items_.empty()) {
+  // Again, since two links may have led to one file.
+  claim_names(config, items_, *claims_);
+  claim_names(config, other_shards_, *claims_);
+  if (options_.in_place && !any_in_place && !items_.empty()) {
     discovery_.notes.emplace_back("--in-place changes nothing here, since no output has an input's name");
   }
 }

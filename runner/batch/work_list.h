@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "runner/batch/claims.h"
 #include "runner/batch/config/config.h"
 #include "runner/batch/destination.h"
 #include "runner/batch/discovery.h"
@@ -70,7 +72,9 @@ class WorkList {
   const std::vector<WorkItem>& items() const { return items_; }
   // The items that are finished in order, by index: each video, and the images that share their videos.
   const std::vector<std::vector<std::size_t>>& clips() const { return clips_; }
-  bool skips_what_is_current() const { return has_resumed_ && !options_.force; }
+  // After resume(): every input is protected, and every output whose name is known is claimed.
+  Claims& claims() const { return *claims_; }
+  bool skips_what_is_current() const { return claims_ && !options_.force; }
   const std::vector<Destination>& destinations() const { return destinations_; }
   const std::vector<MissingFrames>& missing() const { return discovery_.missing; }
   std::size_t missing_count() const;
@@ -91,7 +95,7 @@ class WorkList {
   void form_clips(const Config& config);
   void number_frames();
   void name_outputs(WorkItem& item, const Config& config);
-  void refuse_collisions(const Config& config) const;
+  void claim_names(const Config& config, const std::vector<WorkItem>& items, Claims& claims) const;
   void keep_shard();
   void resume_in_place(WorkItem& item, const Target& target);
 
@@ -101,7 +105,7 @@ class WorkList {
   std::vector<WorkItem> items_;
   std::vector<WorkItem> other_shards_;  // No output may overwrite these inputs either.
   std::vector<std::vector<std::size_t>> clips_;
-  bool has_resumed_ = false;
+  std::unique_ptr<Claims> claims_;
   std::unordered_map<std::string, std::string> real_folders_;
   std::map<std::string, Folder, std::less<>> folders_;  // By real path.
 };

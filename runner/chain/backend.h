@@ -29,7 +29,7 @@ struct JobFailure {
 struct Job {
   Plan plan;
   Picture input;
-  // In place of `input`, for a plan with neighbours: the frame itself, then those.
+  // In place of `input`, where other jobs read them too: one for each of the plan's inputs.
   std::vector<std::shared_ptr<FrameBuffer>> frames;
   std::vector<EncodeRequest> encode_requests;  // One for each of plan.outputs, or none at all.
   // Set from any thread to abandon the work early.
@@ -60,15 +60,12 @@ class Backend {
   // The forms other than pixels in which a job's input may come.
   virtual std::vector<Encoding> input_encodings() const { return {}; }
 
-  // For a hardware video decoder.
+  // For a source that decodes on a device.
   virtual std::optional<int> first_cuda_device() const { return {}; }
 
   // Never throws and never waits for a device. Calls `done` exactly once, on any thread, perhaps before it
   // returns. `job` must live until then.
   virtual void submit(Job& job, std::function<void()> done) = 0;
 };
-
-// Submits and waits.
-void run_now(Backend& backend, Job& job);
 
 }  // namespace pipeline

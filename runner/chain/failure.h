@@ -20,6 +20,9 @@ class JobError : public std::runtime_error {
 
 void throw_if_cancelled(const Job& job);
 
+// Runs `work`, and returns whatever it throws.
+std::optional<JobFailure> failure_of(const std::function<void()>& work);
+
 // Runs `work`, and turns whatever it throws into job.failure.
 void record_failure(Job& job, const std::function<void()>& work);
 

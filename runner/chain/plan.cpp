@@ -26,6 +26,18 @@ Operands Pass::bind(const std::vector<ImageView>& views, const ImageView& output
   return operands;
 }
 
+std::size_t Plan::input_bytes() const {
+  std::size_t bytes = 0;
+  for (const ImageFormat& image : std::span(images).first(input_count())) bytes += image.bytes();
+  return bytes;
+}
+
+std::size_t Plan::output_bytes() const {
+  std::size_t bytes = 0;
+  for (const int image : outputs) bytes += images[image].bytes();
+  return bytes;
+}
+
 int frames_needed(std::span<const NamedStage> stages) {
   int frames = 0;
   for (const NamedStage& each : stages) frames += each.stage->frames_each_way();
@@ -34,7 +46,7 @@ int frames_needed(std::span<const NamedStage> stages) {
 
 ImageFormat format_after(const ImageFormat& input, std::span<const NamedStage> stages) {
   Planner planner(input, {}, false);
-  for (const NamedStage& stage : stages) planner.add_stage(stage, 0);
+  for (const NamedStage& stage : stages) planner.add_stage(stage);
   return {planner.format().shape, input.type, input.alpha};
 }
 
@@ -45,6 +57,10 @@ ImageFormat side_output_format(const ImageFormat& input, std::span<const NamedSt
   return plan.images[plan.outputs.front()];
 }
 
+bool is_earlier(const OutputRequest& request, std::size_t first_stage) {
+  return request.after_stages < first_stage || (request.after_stages == first_stage && !request.side.empty());
+}
+
 Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,
                std::span<const OutputRequest> requests, const PlanOptions& options) {
   if (requests.size() == 1 && requests[0].after_stages == 0 && requests[0].type == input.type &&
@@ -53,7 +69,7 @@ Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,
   }
   Planner planner(input, options,
                   std::ranges::count(requests, Rounding::truncate, &OutputRequest::rounding) > 0);
-  std::size_t done = 0;
+  std::size_t done = options.first_stage;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const OutputRequest& request = requests[i];
     for (; done < request.after_stages; ++done) {
@@ -61,11 +77,14 @@ Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,
       for (const OutputRequest& each : requests) {
         if (each.after_stages == done + 1 && !each.side.empty()) sides.push_back(each.side);
       }
-      planner.add_stage(stages[done],
-                        frames_needed(stages.first(requests.back().after_stages).subspan(done + 1)), sides);
+      planner.add_stage(stages[done], sides);
     }
-    if (!request.side.empty()) {
+    if (is_earlier(request, options.first_stage)) {
+      planner.add_earlier_output(request);
+    } else if (!request.side.empty()) {
       planner.add_side_output(request.side);
+    } else if (request.is_kept) {
+      planner.add_kept_output();
     } else {
       planner.add_output(request,
                          std::ranges::all_of(requests.subspan(i + 1), [&](const OutputRequest& later) {

@@ -21,6 +21,8 @@ struct OutputRequest {
   Rounding rounding = Rounding::nearest;
   // In place of the image, this side output of the last of those stages. It is float, whatever `type` says.
   std::string side;
+  // Later plans go on from it, so it is neither rounded nor converted, whatever `type` and `alpha` say.
+  bool is_kept = false;
 };
 
 // A frame near the image's own, of the same format.
@@ -33,8 +35,12 @@ struct PlanOptions {
   bool fuse = true;
   // Tells the images of a run apart, so that each gets its own random numbers. The same on every run.
   std::uint64_t image_key = 0;
-  // Those that exist within frames_needed(). A temporal stage does without the others.
+  // Those that exist within the reach of the first stage, in order. No later stage may read neighbours.
   std::vector<Neighbour> neighbours;
+  // The input is what the stages before this one left.
+  std::size_t first_stage = 0;
+  // The image of each request that those stages made.
+  std::vector<ImageFormat> earlier_images;
 };
 
 // A measurement of the frame itself whose first floats are reported.
@@ -49,16 +55,18 @@ struct PlannedMeasurement {
 struct Plan {
   static constexpr int kInput = 0;
 
-  // images[kInput] is the decoded file, and its neighbours follow; passes read and write the others by index.
+  // images[kInput] is the frame. Its neighbours follow, then the earlier images, then what the passes write.
   std::vector<ImageFormat> images;
   std::vector<std::shared_ptr<const Pass>> passes;
   // The image of each request, in order. They are distinct, and none is the input unless `passes` is empty.
   std::vector<int> outputs;
-  std::vector<Neighbour> neighbours;
+  int other_inputs = 0;
   std::vector<PlannedMeasurement> measurements;
   std::vector<std::string> notes;  // From the stages, for the user.
 
-  int input_count() const { return 1 + static_cast<int>(neighbours.size()); }
+  int input_count() const { return 1 + other_inputs; }
+  std::size_t input_bytes() const;
+  std::size_t output_bytes() const;
 
   // With no passes there is one output, the input itself, bit for bit: it need not go to a backend.
   bool is_identity() const { return passes.empty(); }
@@ -73,6 +81,9 @@ ImageFormat format_after(const ImageFormat& input, std::span<const NamedStage> s
 // Of the side output `name` of the last of `stages`. Throws StageError.
 ImageFormat side_output_format(const ImageFormat& input, std::span<const NamedStage> stages,
                                const std::string& name);
+
+// Whether a stage before `first_stage` made the request's image.
+bool is_earlier(const OutputRequest& request, std::size_t first_stage);
 
 // `requests` are ordered by after_stages. Throws StageError.
 Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,

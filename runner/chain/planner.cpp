@@ -40,45 +40,25 @@ Planner::Planner(const ImageFormat& input, const PlanOptions& options, bool trun
     : options_(options),
       truncates_(truncates),
       images_{input},
-      now_{.format = input, .frame = {0, options.image_key}} {
-  for (const Neighbour& neighbour : options.neighbours) {
-    other_frames_.push_back({.image = static_cast<int>(images_.size()), .format = input, .frame = neighbour});
-    images_.push_back(input);
-  }
+      now_{.format = input},
+      stage_index_(options.first_stage),
+      next_earlier_image_(1 + static_cast<int>(options.neighbours.size())) {
+  images_.resize(next_earlier_image_, input);
+  images_.insert(images_.end(), options.earlier_images.begin(), options.earlier_images.end());
 }
 
-void Planner::add_stage(const NamedStage& stage, int reach, const std::vector<std::string>& wanted_sides) {
-  sides_.clear();
-  frames_each_way_ = stage.stage->frames_each_way();
-  frames_before_stage_.clear();
-  if (frames_each_way_ > 0) {
+void Planner::add_stage(const NamedStage& stage, const std::vector<std::string>& wanted_sides) {
+  if (stage.stage->frames_each_way() > 0) {
+    if (stage_index_ != options_.first_stage && !options_.neighbours.empty())
+      throw std::logic_error("the chain was not cut before " + stage.name);
     now_.is_open = false;
-    for (State& other : other_frames_) other.is_open = false;
-    frames_before_stage_ = other_frames_;
-    frames_before_stage_.push_back(now_);
-    std::ranges::sort(frames_before_stage_, {}, [](const State& state) { return state.frame.offset; });
   }
-  std::erase_if(other_frames_, [&](const State& other) { return std::abs(other.frame.offset) > reach; });
-  for (State& other : other_frames_) {
-    std::swap(now_, other);
-    lower(stage);
-    std::swap(now_, other);
-  }
-  for (const std::string& name : wanted_sides) sides_[name] = Plan::kInput;
-  lower(stage);
-  ++stages_added_;
-}
-
-void Planner::add_side_output(const std::string& name) {
-  if (sides_.at(name) == Plan::kInput) throw StageError("the stage makes no `" + name + "`");
-  outputs_.push_back(sides_.at(name));
-}
-
-void Planner::lower(const NamedStage& stage) {
   if (!options_.fuse) {
     if (now_.waiting.size > 0) start_copy();
     now_.is_open = false;
   }
+  sides_.clear();
+  for (const std::string& name : wanted_sides) sides_[name] = Plan::kInput;
   stage_name_ = stage.name;
   try {
     stage.stage->lower(*this);
@@ -86,6 +66,32 @@ void Planner::lower(const NamedStage& stage) {
     throw StageError(stage.name + ": " + error.what() + " (the image is " + describe(format()) + ")");
   }
   stage_name_.clear();
+  ++stage_index_;
+}
+
+void Planner::add_side_output(const std::string& name) {
+  if (sides_.at(name) == Plan::kInput) throw StageError("the stage makes no `" + name + "`");
+  outputs_.push_back(sides_.at(name));
+}
+
+void Planner::add_earlier_output(OutputRequest request) {
+  const int image = next_earlier_image_++;
+  const State before = std::exchange(now_, {.image = image, .format = images_.at(image)});
+  if (!request.side.empty()) request.type = PixelType::float32;
+  add_output(request, true);
+  now_ = before;
+}
+
+void Planner::add_kept_output() {
+  now_.is_open = false;
+  const State before = now_;
+  if (now_.waiting.size > 0 || now_.image < input_count() || std::ranges::count(outputs_, now_.image) > 0) {
+    start_copy();
+    // Samples that no stage has changed keep their type, where a float carries it exactly.
+    if (size_of(before.format.type) <= 2) images_[now_.image].type = before.format.type;
+  }
+  outputs_.push_back(now_.image);
+  now_ = before;
 }
 
 void Planner::add_output(const OutputRequest& request, bool is_last) {
@@ -98,14 +104,15 @@ void Planner::add_output(const OutputRequest& request, bool is_last) {
   if (!now_.is_open) start_copy();
   images_[now_.image].type = request.type;
   maker().quantizer = {request.rounding == Rounding::nearest ? 0.5F : truncation_slack(request.type),
-                       stages_added_ == 0};
+                       request.after_stages == 0};
   outputs_.push_back(now_.image);
   now_ = before;
 }
 
 Plan Planner::finish() && {
   std::vector<bool> read_later(images_.size());
-  std::fill_n(read_later.begin(), 1 + options_.neighbours.size(), true);
+  std::fill_n(read_later.begin(), input_count(), true);
+  for (const int image : outputs_) read_later[image] = true;
   for (const PlannedMeasurement& measurement : measurements_) read_later[measurement.image] = true;
   for (Pass& pass : std::views::reverse(passes_)) {
     for (const Pass::Input& input : pass.inputs) {
@@ -113,16 +120,14 @@ Plan Planner::finish() && {
       read_later[input.image] = true;
     }
   }
-  Plan plan{std::move(images_),       {},
-            std::move(outputs_),      std::move(options_.neighbours),
-            std::move(measurements_), std::move(notes_)};
+  const int other_inputs = input_count() - 1;
+  Plan plan{std::move(images_), {}, std::move(outputs_), other_inputs, std::move(measurements_),
+            std::move(notes_)};
   for (Pass& pass : passes_) plan.passes.push_back(std::make_shared<const Pass>(std::move(pass)));
   return plan;
 }
 
-std::uint64_t Planner::random_key() const {
-  return now_.frame.image_key + 0x9e3779b97f4a7c15U * stages_added_;
-}
+std::uint64_t Planner::random_key() const { return options_.image_key + 0x9e3779b97f4a7c15U * stage_index_; }
 
 void Planner::map(Instruction instruction) {
   instruction.colours = colours();
@@ -159,10 +164,8 @@ Lowering::Held Planner::hold() {
 std::vector<Lowering::Held> Planner::neighbours() {
   const State own = now_;
   std::vector<Held> held;
-  for (const State& other : frames_before_stage_) {
-    const int distance = std::abs(other.frame.offset - own.frame.offset);
-    if (distance == 0 || distance > frames_each_way_) continue;
-    now_ = other;
+  for (int image = 1; image <= std::ssize(options_.neighbours); ++image) {
+    now_ = {.image = image, .format = images_[image]};
     if (format().alpha != own.format.alpha) map({.opcode = Opcode::premultiply});
     held.push_back(hold());
   }
@@ -175,8 +178,7 @@ Lowering::Held Planner::measure(std::shared_ptr<const Operation> operation) {
   if (names.size() > operation->output_shape().samples())
     throw std::logic_error(stage_name_ + " reports more values than it measures");
   const int image = run_aside(std::move(operation), "measure for " + stage_name_);
-  if (!names.empty() && now_.frame.offset == 0)
-    measurements_.push_back({stages_added_, stage_name_, std::move(names), image});
+  if (!names.empty()) measurements_.push_back({stage_index_, stage_name_, std::move(names), image});
   held_.push_back({image, {}, images_[image].shape.channels});
   return static_cast<Held>(held_.size() - 1);
 }
@@ -188,9 +190,7 @@ void Planner::offer(std::string_view name, std::shared_ptr<const Operation> oper
   images_[wanted->second].alpha = Alpha::none;
 }
 
-void Planner::note(std::string text) {
-  if (now_.frame.offset == 0) notes_.push_back(stage_name_ + ": " + std::move(text));
-}
+void Planner::note(std::string text) { notes_.push_back(stage_name_ + ": " + std::move(text)); }
 
 int Planner::run_aside(std::shared_ptr<const Operation> operation, std::string step) {
   prepare_for(*operation);
@@ -218,7 +218,7 @@ void Planner::start_pass(std::shared_ptr<const Operation> operation, const std::
   images_.push_back({operation->output_shape(), PixelType::float32, format().alpha});
   const bool fuses = !operation->is_volumetric();
   pass.operation = std::move(operation);
-  now_ = {.image = pass.output, .format = images_.back(), .is_open = fuses, .frame = now_.frame};
+  now_ = {.image = pass.output, .format = images_.back(), .is_open = fuses};
 }
 
 void Planner::start_copy() { start_pass(std::make_shared<Shift>(format().shape), {}); }

@@ -17,10 +17,12 @@ class Planner final : public Lowering {
  public:
   Planner(const ImageFormat& input, const PlanOptions& options, bool truncates);
 
-  // Lowers it for each frame within `reach`, which later stages will read.
-  void add_stage(const NamedStage& stage, int reach, const std::vector<std::string>& wanted_sides = {});
+  void add_stage(const NamedStage& stage, const std::vector<std::string>& wanted_sides = {});
   void add_side_output(const std::string& name);
   void add_output(const OutputRequest& request, bool is_last);
+  // Stores the next of the options' earlier images.
+  void add_earlier_output(OutputRequest request);
+  void add_kept_output();
   Plan finish() &&;
 
   const ImageFormat& format() const override { return now_.format; }
@@ -42,15 +44,14 @@ class Planner final : public Lowering {
     std::vector<std::string> waiting_steps;
     ImageFormat format;
     bool is_open = false;  // Nothing reads it yet, so the epilogue of the pass that makes it can grow.
-    Neighbour frame;
   };
 
   void start_pass(std::shared_ptr<const Operation> operation, const std::vector<Held>& others);
   void start_copy();
   void prepare_for(const Operation& operation);
   int run_aside(std::shared_ptr<const Operation> operation, std::string step);
-  void lower(const NamedStage& stage);
-  Pass& maker() { return passes_[now_.image - 1 - options_.neighbours.size()]; }
+  int input_count() const { return static_cast<int>(images_.size() - passes_.size()); }
+  Pass& maker() { return passes_[now_.image - input_count()]; }
 
   PlanOptions options_;
   bool truncates_;
@@ -61,12 +62,10 @@ class Planner final : public Lowering {
   std::vector<std::string> notes_;
   std::vector<Pass::Input> held_;
   State now_;
-  std::vector<State> other_frames_;
-  std::vector<State> frames_before_stage_;         // In order, for a temporal stage.
   std::map<std::string, int, std::less<>> sides_;  // The images of this stage's wanted side outputs.
-  int frames_each_way_ = 0;
   std::string stage_name_;
-  std::size_t stages_added_ = 0;
+  std::size_t stage_index_;
+  int next_earlier_image_;
 };
 
 }  // namespace pipeline

@@ -1,51 +1,86 @@
-#include "runner/engine/scheduler.h"
+// The one scheduler, and the one caller of Backend::submit().
 
 #include <tbb/flow_graph.h>
 #include <tbb/global_control.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <list>
 #include <mutex>
-#include <new>
 #include <thread>
+#include <tuple>
 #include <unordered_map>
-#include <vector>
+#include <utility>
 
-#include "runner/engine/admission.h"
+#include "runner/chain/failure.h"
+#include "runner/engine/frame_run.h"
 
 namespace pipeline {
 namespace {
 
+using Kind = JobFailure::Kind;
+
+struct OpenSequence;
+
 struct Flight {
-  std::size_t file = 0;
-  std::unique_ptr<Task> task;
-  Job job;
+  OpenSequence& owner;
+  std::size_t number = 0;
+  std::unique_ptr<FrameRun> run;
+  bool has_read = false;
+  bool has_job = false;
+  bool is_written = false;  // Under the scheduler's lock.
 };
 
-// Enough to keep every thread and lane busy, and no more: peak memory does not grow with the batch.
-std::size_t files_in_flight(const ScheduleOptions& options, const Backend& backend) {
-  return options.threads + backend.concurrent_jobs() + std::max(2, options.threads / 4);
+struct OpenSequence {
+  explicit OpenSequence(std::size_t its_index) : index(its_index) {}
+
+  std::size_t index;
+  Sequence parts;
+  bool is_retry = false;
+  std::size_t pulled = 0;
+  std::atomic<bool> has_failed = false;
+
+  // Under the scheduler's lock.
+  std::list<Flight> flights;  // In order.
+  bool is_appending = false;
+  std::optional<SequenceFailure> failure;
+};
+
+// Enough to keep every thread and stream busy, and no more: peak memory does not grow with the batch.
+std::size_t frames_in_flight(const Engine& engine) {
+  std::size_t frames = engine.options.threads + std::max(2, engine.options.threads / 4);
+  for (const Backend* backend : engine.backends) frames += backend->concurrent_jobs();
+  return frames;
 }
 
-// open -> (admission) -> read -> backend -> write. A failure travels in the job, since an exception would
-// cancel the whole graph.
-class FlowGraph {
+Admission::Limits limits_for(const Engine& engine) {
+  return {engine.options.budget_bytes, frames_in_flight(engine),
+          std::clamp<std::size_t>(engine.options.threads / 4, 2, 4)};
+}
+
+// A fault outranks a frame's own failure, and that a cancellation. Among equals, the earlier frame's counts.
+bool outranks(const SequenceFailure& a, const SequenceFailure& b) {
+  const auto rank = [](const SequenceFailure& each) {
+    return std::tuple(each.failure.kind != Kind::device_fault, each.failure.kind == Kind::cancelled,
+                      each.frame);
+  };
+  return rank(a) < rank(b);
+}
+
+// pull -> (admission) -> read -> backend, for each job -> write -> (order) -> append. A failure travels as a
+// value, since an exception would cancel the whole graph.
+class Scheduler {
  public:
-  FlowGraph(std::size_t count, const TaskFactory& make_task, Backend& backend, const ScheduleOptions& options,
-            std::atomic<bool>& stop)
-      : make_task_(make_task),
-        backend_(backend),
-        options_(options),
+  Scheduler(const Engine& engine, const Sequences& sequences, std::atomic<bool>& stop)
+      : engine_(engine),
+        sequences_(sequences),
         stop_(stop),
-        admission_(count, options.budget_bytes, files_in_flight(options, backend)),
-        open_(graph_, tbb::flow::unlimited, [this](Flight* flight) { open(*flight); }),
-        // One node: the thread that decoded a file submits it, while the pixels are in its cache. A
-        // lightweight successor would run under its predecessor's lock, and so filter one file at a time.
+        admission_(sequences.count, limits_for(engine), sequences.is_long),
+        pull_(graph_, tbb::flow::unlimited, [this](OpenSequence* sequence) { pull(*sequence); }),
+        // One node: the thread that decoded a frame submits it, while the pixels are in its cache. A
+        // lightweight successor would run under its predecessor's lock, and so filter one frame at a time.
         filter_(graph_, tbb::flow::unlimited,
-                [this](Flight* flight, FilterNode::gateway_type& gateway) {
-                  read(*flight);
-                  filter(*flight, gateway);
-                }),
+                [this](Flight* flight, FilterNode::gateway_type& gateway) { filter(*flight, gateway); }),
         write_(graph_, tbb::flow::unlimited, [this](Flight* flight) { write(*flight); }) {
     tbb::flow::make_edge(filter_, write_);
   }
@@ -60,49 +95,88 @@ class FlowGraph {
  private:
   using FilterNode = tbb::flow::async_node<Flight*, Flight*>;
 
+  void fail(OpenSequence& sequence, SequenceFailure failure) {
+    const Kind kind = failure.failure.kind;
+    if (kind == Kind::device_fault || (kind == Kind::file && engine_.options.fail_fast)) stop_ = true;
+    const std::scoped_lock lock(mutex_);
+    if (!sequence.failure || outranks(failure, *sequence.failure)) sequence.failure = std::move(failure);
+    sequence.has_failed = true;
+  }
+
   // Isolated: a thread that waits inside a nested parallel loop would otherwise take up another whole
-  // file, and hold this one's memory until that is done.
+  // frame, and hold this one's memory until that is done.
   template <typename Step>
-  void attempt(Job& job, const Step& step) {
-    if (!job.failure && stop_) job.failure = {JobFailure::Kind::cancelled};
-    if (job.failure) return;
-    try {
-      tbb::this_task_arena::isolate(step);
-    } catch (const std::bad_alloc&) {
-      job.failure = {JobFailure::Kind::out_of_memory};
-    } catch (const std::exception& error) {
-      job.failure = {JobFailure::Kind::file, error.what()};
-    }
+  bool attempt(OpenSequence& sequence, std::size_t frame, const Step& step) {
+    if (sequence.has_failed) return false;
+    const std::optional<JobFailure> failure = failure_of([&] { tbb::this_task_arena::isolate(step); });
+    if (failure) fail(sequence, {*failure, frame});
+    return !failure;
   }
 
-  void open(Flight& flight) {
-    flight.job.cancelled = &stop_;
-    flight.task = make_task_(flight.file);
-    std::size_t bytes = 0;
-    attempt(flight.job, [&] { bytes = flight.task->open(flight.job); });
-    if (flight.job.failure) {
-      end(flight);
-    } else {
-      advance([&] { admission_.opened(flight.file, bytes); });
-    }
+  void throw_if_stopped() const {
+    if (stop_) throw JobError(Kind::cancelled, "cancelled");
   }
 
-  void read(Flight& flight) {
-    attempt(flight.job, [&] { flight.task->read(flight.job); });
+  // Null at the end. Frames that the sink does not want are passed over.
+  std::unique_ptr<FrameRun> next_frame(const Sequence& parts, bool& is_last) const {
+    while (!is_last) {
+      throw_if_stopped();
+      std::optional<FrameWindow> window = parts.source->next();
+      if (!window) break;
+      if (!window->frame) continue;
+      is_last = window->is_last;
+      if (auto sink = parts.sink->open(window->frame->source(), window->frame->description()))
+        return std::make_unique<FrameRun>(engine_, std::move(*window), std::move(sink));
+    }
+    return nullptr;
+  }
+
+  void pull(OpenSequence& sequence) {
+    if (!sequence.parts.source) sequence.parts = sequences_.make(sequence.index);
+    std::unique_ptr<FrameRun> run;
+    MemoryNeed need;
+    bool is_last = false;
+    std::vector<Span> spans;
+    const bool has_succeeded = attempt(sequence, sequence.pulled, [&] {
+      const ScopedSpan span(spans, Phase::read);
+      run = next_frame(sequence.parts, is_last);
+      if (run) need = run->memory();
+    });
+    if (!has_succeeded || !run) {
+      run.reset();
+      bool is_over = false;
+      advance([&] { is_over = admission_.pulled_nothing(sequence.index); });
+      if (is_over) end(sequence);
+      return;
+    }
+    run->record().spans = std::move(spans);
+    advance([&] {
+      sequence.flights.push_back({sequence, sequence.pulled++, std::move(run)});
+      admission_.pulled(sequence.index, need, is_last);
+    });
   }
 
   void filter(Flight& flight, FilterNode::gateway_type& gateway) {
-    Job& job = flight.job;
-    if (!job.failure && stop_) job.failure = {JobFailure::Kind::cancelled};
-    if (job.failure || job.plan.is_identity()) {
-      job.outputs.push_back(std::move(job.input));
+    FrameRun& run = *flight.run;
+    FrameRun::Step step = FrameRun::Step::write;
+    attempt(flight.owner, flight.number, [&] {
+      throw_if_stopped();
+      if (!std::exchange(flight.has_read, true)) run.read();
+      throw_if_stopped();
+      step = run.next_step();
+    });
+    flight.has_job = step == FrameRun::Step::run_job;
+    if (step == FrameRun::Step::wait)
+      return run.when_unblocked([this, &flight] { filter_.try_put(&flight); });
+    if (!flight.has_job) {
       gateway.try_put(&flight);
       return;
     }
+    run.job().cancelled = &stop_;
     ++callbacks_pending_;
     gateway.reserve_wait();
     tbb::this_task_arena::isolate([&] {
-      backend_.submit(job, [this, &flight, &gateway] {
+      run.backend().submit(run.job(), [this, &flight, &gateway] {
         gateway.try_put(&flight);
         gateway.release_wait();
         --callbacks_pending_;
@@ -111,93 +185,120 @@ class FlowGraph {
   }
 
   void write(Flight& flight) {
-    flight.job.input = {};
-    flight.job.frames.clear();
-    bool has_more = false;
-    attempt(flight.job, [&] { has_more = flight.task->collect(flight.job); });
-    if (has_more) {
-      filter_.try_put(&flight);
-      return;
+    FrameRun& run = *flight.run;
+    if (flight.has_job) {
+      if (std::optional<JobFailure>& failure = run.job().failure) {
+        if (&run.backend() != engine_.backends.front())
+          failure->message = run.backend().description() + ": " + failure->message;
+        run.record().device = run.job().device;
+        fail(flight.owner, {*failure, flight.number});
+      }
+      bool is_filtered = false;
+      if (attempt(flight.owner, flight.number, [&] { is_filtered = run.collect(); }) && !is_filtered) {
+        filter_.try_put(&flight);
+        return;
+      }
     }
-    attempt(flight.job, [&] { flight.task->write(flight.job); });
-    end(flight);
+    attempt(flight.owner, flight.number, [&] {
+      throw_if_stopped();
+      run.write();
+    });
+    run.release();
+    append_in_order(flight);
   }
 
-  void end(Flight& flight) {
-    using Kind = JobFailure::Kind;
-    const std::size_t file = flight.file;
-    const std::unique_ptr<Task> task = std::move(flight.task);
-    Job job = std::move(flight.job);
-    job.input = {};
-    job.frames.clear();
-    job.outputs.clear();
+  // Whichever thread finds the sequence's oldest frame written appends it, and then those behind it.
+  void append_in_order(Flight& written) {
+    OpenSequence& sequence = written.owner;
+    Flight* next = nullptr;
+    const auto find_next = [&] {
+      next = !sequence.flights.empty() && sequence.flights.front().is_written ? &sequence.flights.front()
+                                                                              : nullptr;
+      sequence.is_appending = next != nullptr;
+    };
+    {
+      const std::scoped_lock lock(mutex_);
+      written.is_written = true;
+      if (!sequence.is_appending) find_next();
+    }
+    bool is_over = false;
+    while (next != nullptr) {
+      attempt(sequence, next->number, [&] { next->run->append(); });
+      sequence.parts.sink->record(next->number, next->run->record());
+      next->run.reset();
+      advance([&] {
+        sequence.flights.pop_front();
+        is_over = admission_.frame_ended(sequence.index);
+        find_next();
+      });
+    }
+    if (is_over) end(sequence);
+  }
 
-    const auto failed_with = [&job](Kind kind) { return job.failure && job.failure->kind == kind; };
-    const bool out_of_memory = failed_with(Kind::out_of_memory);
-    const bool ends_run = failed_with(Kind::device_fault) || (options_.fail_fast && failed_with(Kind::file));
-    if (ends_run) stop_ = true;
-    bool retried = false;
-    advance([&] {
-      flights_.erase(file);
-      if (out_of_memory) {
-        retried = admission_.retry_after_out_of_memory(file);
-        if (options_.fail_fast && !retried) stop_ = true;
-      } else {
-        admission_.ended(file);
+  void end(OpenSequence& sequence) {
+    attempt(sequence, 0, [&] { sequence.parts.sink->commit(); });
+    const std::size_t index = sequence.index;
+    std::optional<SequenceFailure> failure = std::move(sequence.failure);
+    const bool is_out_of_memory = failure && failure->failure.kind == Kind::out_of_memory;
+    if (!is_out_of_memory || sequence.is_retry) {
+      if (is_out_of_memory) {
+        failure->failure.message = "out of memory, even with no other file in flight";
+        if (engine_.options.fail_fast) stop_ = true;
       }
+      sequence.parts.sink->finish(failure);
+    }
+    // Closed before its memory is given to others.
+    sequence.parts.sink.reset();
+    sequence.parts.source.reset();
+    advance([&] {
+      open_.erase(index);
+      if (!is_out_of_memory) return admission_.ended(index);
+      if (admission_.retry_after_out_of_memory(index))
+        open_.try_emplace(index, index).first->second.is_retry = true;
     });
-    if (retried || failed_with(Kind::cancelled)) return;
-    if (job.failure && out_of_memory)
-      job.failure->message = "out of memory, even with no other file in flight";
-    task->finish(job);
   }
 
   // Makes a change to the admission under its lock, then starts whatever that allows.
   template <typename Change>
   void advance(const Change& change) {
-    std::vector<Flight*> to_open;
+    std::vector<OpenSequence*> to_pull;
     std::vector<Flight*> to_read;
     {
       const std::scoped_lock lock(mutex_);
       change();
-      admission_.allow(files_in_flight(options_, backend_));
+      admission_.allow(frames_in_flight(engine_));
       if (stop_) admission_.stop();
-      while (const auto file = admission_.next_to_open()) {
-        to_open.push_back(&flights_.emplace(*file, Flight{*file}).first->second);
-      }
-      while (const auto file = admission_.next_to_run()) to_read.push_back(&flights_.at(*file));
+      while (const auto index = admission_.next_to_run()) to_read.push_back(&open_.at(*index).flights.back());
+      while (const auto index = admission_.next_to_pull())
+        to_pull.push_back(&open_.try_emplace(*index, *index).first->second);
     }
     // A thread takes its own newest task first.
-    std::ranges::reverse(to_open);
-    for (Flight* flight : to_open) open_.try_put(flight);
+    std::ranges::reverse(to_pull);
+    for (OpenSequence* sequence : to_pull) pull_.try_put(sequence);
     for (Flight* flight : to_read) filter_.try_put(flight);
   }
 
-  const TaskFactory& make_task_;
-  Backend& backend_;
-  ScheduleOptions options_;
+  const Engine& engine_;
+  const Sequences& sequences_;
   std::atomic<bool>& stop_;
   std::atomic<int> callbacks_pending_{0};
 
   std::mutex mutex_;
   Admission admission_;
-  std::unordered_map<std::size_t, Flight> flights_;
+  std::unordered_map<std::size_t, OpenSequence> open_;
 
   tbb::flow::graph graph_;
-  tbb::flow::function_node<Flight*> open_;
+  tbb::flow::function_node<OpenSequence*> pull_;
   FilterNode filter_;
   tbb::flow::function_node<Flight*> write_;
 };
 
 }  // namespace
 
-void run_tasks(std::size_t count, const TaskFactory& make_task, Backend& backend,
-               const ScheduleOptions& options, std::atomic<bool>& stop) {
+void run_sequences(const Engine& engine, const Sequences& sequences, std::atomic<bool>& stop) {
   // TBB would otherwise cap the arena at the number of cores.
-  const tbb::global_control parallelism(tbb::global_control::max_allowed_parallelism, options.threads);
-  tbb::task_arena(options.threads).execute([&] {
-    FlowGraph(count, make_task, backend, options, stop).run();
-  });
+  const tbb::global_control parallelism(tbb::global_control::max_allowed_parallelism, engine.options.threads);
+  tbb::task_arena(engine.options.threads).execute([&] { Scheduler(engine, sequences, stop).run(); });
 }
 
 }  // namespace pipeline

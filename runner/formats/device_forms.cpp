@@ -1,5 +1,6 @@
 #include "runner/formats/device_forms.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "runner/formats/jpeg/jpeg.h"
@@ -31,6 +32,10 @@ void decode_on_host(Picture& picture, HostPool& pool) {
     }
     picture = std::move(pixels);
   }
+}
+
+void decode_unless_accepted(Picture& picture, std::span<const Encoding> accepted, HostPool& pool) {
+  if (std::ranges::count(accepted, picture.encoding) == 0) decode_on_host(picture, pool);
 }
 
 Picture encode_yuv(const Picture& picture, const YuvLayout& layout, HostPool& pool) {

@@ -159,6 +159,14 @@ ArrayView laid_over(const Picture& picture, const ArrayFormat& volume) {
 
 }  // namespace
 
+Losses& Losses::operator+=(const Losses& other) {
+  clipped += other.clipped;
+  nans += other.nans;
+  infinities += other.infinities;
+  wide_integers += other.wide_integers;
+  return *this;
+}
+
 void Losses::report(NumberType type, Warnings& warnings) const {
   if (clipped > 0)
     warnings.push_back(

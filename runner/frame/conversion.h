@@ -15,6 +15,7 @@ struct Losses {
   std::size_t infinities = 0;     // Those that became 65504.
   std::size_t wide_integers = 0;  // Those that a float rounds.
 
+  Losses& operator+=(const Losses& other);
   // `type` is what the numbers became.
   void report(NumberType type, Warnings& warnings) const;
 };

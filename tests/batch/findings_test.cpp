@@ -17,9 +17,6 @@ class Recorder final : public BatchObserver {
   explicit Recorder(const WorkList& work) : record(work, true) {}
 
   void add(std::size_t item, FileResult result) override { record.add(item, std::move(result)); }
-  void expect_video_frames(std::size_t /*frames*/) override {}
-  void add_clip_frame() override {}
-  void end_clip() override {}
 
   RunRecord record;
 };

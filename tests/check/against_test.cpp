@@ -4,6 +4,7 @@
 #include "runner/chain/cpu_backend.h"
 #include "stages/builtin.h"
 #include "tests/support/catch.h"
+#include "tests/support/run_now.h"
 #include "tests/support/scratch_folder.h"
 
 namespace pipeline {

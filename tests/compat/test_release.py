@@ -1,4 +1,7 @@
-"""What was written for release 0.1.0, or stored by it, keeps working. freeze.py made the fixtures: never edit them."""
+"""What was written for release 0.1.0, or stored by it, keeps working.
+
+freeze.py made the fixtures. Never edit them.
+"""
 
 import json
 import re
@@ -49,7 +52,7 @@ def test_each_config_matches_its_golden_set(pipeline, config):
 
 @pytest.mark.parametrize("config", PROMISES["recipes"], ids=lambda text: " ".join(text.split()[1:4]))
 def test_recipes_stay_as_they_were(pipeline, tmp_path, config):
-    """Otherwise a file that was filtered in place would look unfiltered. Mark a new parameter added_later()."""
+    """Or files filtered in place would seem to have other settings. Mark a new parameter added_later()."""
     (tmp_path / "examples").symlink_to(RELEASE / "examples")
     (tmp_path / "job.yaml").write_text(config)
     pipeline("run", "job.yaml", "--device", "cpu")

@@ -1,9 +1,11 @@
 // What an operation gets from its CudaContext, and what comes back beside its image.
 
 #include "cuda/backend/stream_context.h"
+#include "runner/chain/cpu_backend.h"
 #include "tests/gpu/gpu_or_skip.h"
 #include "tests/stages/reporting_stage.h"
 #include "tests/support/catch.h"
+#include "tests/support/memory_sequence.h"
 
 namespace pipeline::testing {
 
@@ -40,6 +42,39 @@ TEST_CASE("a measurement comes back from CUDA, whole and in bands", "[sanitizer]
     run_now(*gpu_or_skip(device_memory), job);
     REQUIRE(job.measurements.size() == 1);
     CHECK(*reinterpret_cast<const float*>(job.measurements[0].data()) == expected);
+  }
+}
+
+TEST_CASE("cached frames stay on one card, cross between two, and come back for bands", "[sanitizer]") {
+  const ImageFormat format{{100, 1500, 3}, PixelType::uint8};
+  const Chain stages{registry().make("gaussian", {{"sigma", Numbers{1}}}),
+                     registry().make("temporal_median", {{"frames", 2.0}})};
+  std::vector<Picture> pictures;
+  for (int number = 0; number < 5; ++number) pictures.push_back(random_picture(format, number));
+  Clip clip;
+  for (int number = 0; number < 5; ++number) clip[number] = &pictures[number];
+  const auto middle_frame = [&](Backend& backend) {
+    return std::move(
+        run_clip(backend, pool(), clip, {1, 2, 3}, stages, {{1, format.type}, {2, format.type}}).at(2));
+  };
+
+  const auto whole = gpu_or_skip();
+  Job job{.plan = pipeline::Chain(stages, {{2}}).plan_segment(0, format, {}, {}),
+          .input = random_picture(format, 0),
+          .encode_requests = {{.may_stay_on_device = true}}};
+  run_now(*whole, job);
+  CHECK((job.outputs.at(0).on_device != nullptr && job.outputs.at(0).bytes.size() == 0));
+
+  const Outputs expected = middle_frame(*whole);
+  const Outputs by_cpu = middle_frame(*make_cpu_backend(pool()));
+  const CudaDevice card = survey_cuda().devices.front();
+  const Outputs by_two = middle_frame(*make_cuda_backend(pool(), {{card, card}, 2}));
+  // Room for the blur of one frame, but not for the median of five.
+  const Outputs in_bands = middle_frame(*gpu_or_skip(10 * format.bytes()));
+  for (std::size_t output = 0; output < expected.size(); ++output) {
+    CHECK(largest_difference(expected[output], by_cpu[output]) <= tolerance_for(format.type));
+    CHECK(largest_difference(expected[output], by_two[output]) == 0);
+    CHECK(largest_difference(expected[output], in_bands[output]) == 0);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "runner/formats/jpeg/jpeg_headers.h"
 #include "tests/io/pictures.h"
 #include "tests/support/catch.h"
+#include "tests/support/run_now.h"
 
 namespace pipeline::test {
 namespace {

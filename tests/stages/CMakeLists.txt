@@ -1,4 +1,4 @@
-pipeline_library(stage_harness SOURCES harness.cpp PUBLIC pipeline_stages pipeline_chain)
+pipeline_library(stage_harness SOURCES harness.cpp PUBLIC pipeline_stages pipeline_engine)
 pipeline_library(stage_cases SOURCES cases.cpp PUBLIC pipeline_stage_harness PRIVATE Catch2::Catch2)
 
 pipeline_test(stage SOURCES every_stage_test.cpp planner_test.cpp LIBRARIES pipeline_stage_cases)

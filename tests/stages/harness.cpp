@@ -1,6 +1,7 @@
 #include "tests/stages/harness.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -8,6 +9,7 @@
 
 #include "stages/builtin.h"
 #include "stages/core/sample.h"
+#include "tests/support/memory_sequence.h"
 
 namespace pipeline::testing {
 
@@ -52,18 +54,21 @@ Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, cons
   return make_plan(input, chain, {&request, 1}, options);
 }
 
-Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type, PlanOptions options) {
+Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type,
+            const PlanOptions& options) {
   Job job;
+  job.plan = plan_for(input.format, chain, type, options);
+  if (frames_needed(chain) > 0) {
+    const std::array others{random_picture(input.format, 1), random_picture(input.format, 2),
+                            random_picture(input.format, 3)};
+    const Clip clip{{-2, &others[0]}, {-1, &others[1]}, {0, &input}, {1, &others[2]}};
+    return std::move(
+        run_clip(backend, pool(), clip, {0}, chain, {{chain.size(), type, input.format.alpha}}, options.fuse)
+            .at(0)
+            .at(0));
+  }
   job.input = {input.format, Encoding::pixels, pool().allocate(input.format.bytes())};
   std::memcpy(job.input.bytes.data(), input.bytes.data(), input.format.bytes());
-  if (frames_needed(chain) > 0) {
-    options.neighbours = {{-2, 1}, {-1, 2}, {1, 3}};
-    job.frames.emplace_back(std::make_shared<FrameBuffer>())->picture = std::move(job.input);
-    for (const Neighbour& each : options.neighbours)
-      job.frames.emplace_back(std::make_shared<FrameBuffer>())->picture =
-          random_picture(input.format, each.image_key);
-  }
-  job.plan = plan_for(input.format, chain, type, options);
   run_now(backend, job);
   if (job.failure) throw std::runtime_error(job.failure->message);
   return std::move(job.outputs.at(0));

@@ -9,6 +9,7 @@
 
 #include "runner/chain/backend.h"
 #include "stages/core/registry.h"
+#include "tests/support/run_now.h"
 
 namespace pipeline::testing {
 
@@ -31,7 +32,7 @@ Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, cons
 // A temporal chain gets three random neighbours.
 // Throws StageError when the chain does not suit the picture, and std::runtime_error when the job fails.
 Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type,
-            PlanOptions options = {});
+            const PlanOptions& options = {});
 
 // Relative above 1, and infinite for another format or a NaN. Straight colours count by their alpha.
 double largest_difference(const Picture& a, const Picture& b);

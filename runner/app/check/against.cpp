@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <map>
+#include <mutex>
 #include <span>
 
 #include "runner/app/check/session.h"
@@ -7,93 +9,180 @@
 namespace pipeline {
 namespace {
 
-// The work of a finished task once more, on any backend.
-class Rerun {
- public:
-  Rerun(Backend& backend, const ImageTask& done, const Job& done_job)
-      : task_({done.context().config, done.context().pool, backend, done.context().fuse}, done.item()) {
-    if (done.item().is_video) {
-      task_.set_video_source(*done.video_source());
-      task_.plan(job_, done_job.plan.images[Plan::kInput], nullptr, done_job.plan.neighbours);
-      job_.frames = done_job.frames;
-    } else {
-      task_.open(job_);
-      task_.read(job_);
-    }
-  }
-
-  void run_whole() {
-    for (filter(); task_.collect(job_); filter()) task_.read(job_);
-  }
-
-  // Of the first volume, where there are several.
-  Picture result_of(const Plan& other_plan) {
-    job_.plan = other_plan;
-    filter();
-    return std::move(job_.outputs.front());
-  }
-
-  const Picture& picture(std::size_t output) const { return job_.outputs[output]; }
-  const Array* array(std::size_t output) const { return task_.array(output); }
-
- private:
-  void filter() {
-    Backend& backend = task_.context().backend;
-    if (job_.plan.is_identity() && !task_.item().is_video) {
-      job_.outputs.push_back(std::move(job_.input));
-    } else {
-      run_now(backend, job_);
-    }
-    if (job_.failure) throw std::runtime_error(backend.description() + ": " + job_.failure->message);
-  }
-
-  ImageTask task_;
-  Job job_;
+// An output on which the two backends disagree.
+struct Difference {
+  std::string input;  // Its path.
+  FrameNumber frame = 0;
+  std::size_t output = 0;
+  PixelType type = PixelType::float32;
+  std::size_t first_stage = 0;  // Counted from 1; 0 until it is known.
 };
 
-// Runs ever longer parts of the chain on both. Each is stored as float, where a small error shows, and in
-// the output's type, which may take another kernel.
-std::string first_parting(const Session& session, Backend& reference, const ImageTask& task, const Job& job,
-                          std::size_t output) {
-  const Config& config = session.context.config;
-  const ImageFormat& input = job.plan.images[Plan::kInput];
-  for (std::size_t count = 1; count <= config.outputs[output].after_stages; ++count) {
-    const auto stages = std::span(config.stages).first(count);
-    for (const PixelType type :
-         {PixelType::float32, task.reads_array() ? PixelType::float32 : job.outputs[output].format.type}) {
-      const OutputRequest request{count, type, format_after(input, stages).alpha};
-      const Plan plan = make_plan(input, stages, {&request, 1},
-                                  {session.context.fuse, task.item().image_key(), job.plan.neighbours});
-      const Comparison comparison =
-          compare_pictures(Rerun(reference, task, job).result_of(plan),
-                           Rerun(session.context.backend, task, job).result_of(plan), {});
-      if (!comparison.failure.empty())
-        return fmt::format("they part at stage {}, {}", count, stages.back().name);
-    }
+// The first `stages` of the chain on both backends, for the frames of one output that differ.
+struct Probe {
+  std::size_t output = 0;
+  std::size_t stages = 0;
+  bool as_float =
+      true;  // Where a small error shows. Otherwise in the output's type, which may take another kernel.
+
+  bool applies_to(const Difference& difference) const {
+    return difference.output == output && difference.first_stage == 0 &&
+           (as_float || difference.type != PixelType::float32);
   }
-  return "each stage agrees to within rounding, and they part in the output";
-}
+};
+
+using FrameDifferences = std::map<FrameNumber, Difference*>;
+
+class ProbeFrameSink final : public FrameSink {
+ public:
+  ProbeFrameSink(OutputRequest request, Difference& difference)
+      : request_(std::move(request)), difference_(difference) {}
+
+  std::vector<OutputForm> forms() const override { return {{request_}}; }
+  MemoryNeed memory(const FrameBytes& bytes) const override { return {2 * (bytes.images + bytes.working)}; }
+
+  void write(std::vector<Outputs> outputs, Warnings& /*warnings*/) override {
+    if (!compare_pictures(outputs[1].front(), outputs[0].front(), {}).failure.empty())
+      difference_.first_stage = request_.after_stages;
+  }
+
+ private:
+  OutputRequest request_;
+  Difference& difference_;
+};
+
+class ProbeSink final : public SequenceSink {
+ public:
+  ProbeSink(std::span<const NamedStage> stages, bool as_float, const FrameDifferences& differences)
+      : stages_(stages), as_float_(as_float), differences_(differences) {}
+
+  std::unique_ptr<FrameSink> open(SourceFrame& frame, const FrameDescription& description) override {
+    const auto found = differences_.find(dynamic_cast<const InputFrame&>(frame).origin().number);
+    if (found == differences_.end()) return nullptr;
+    Difference& difference = *found->second;
+    return std::make_unique<ProbeFrameSink>(
+        OutputRequest{stages_.size(), as_float_ ? PixelType::float32 : difference.type,
+                      format_after(description.format, stages_).alpha},
+        difference);
+  }
+
+  // A probe that fails leaves the stage unknown. The difference itself is reported anyway.
+  void finish(const std::optional<SequenceFailure>& /*failure*/) override {}
+
+ private:
+  std::span<const NamedStage> stages_;
+  bool as_float_;
+  const FrameDifferences& differences_;
+};
+
+class AgainstCheck {
+ public:
+  AgainstCheck(const Session& session, const WorkList& work, Backend& reference)
+      : session_(session),
+        config_(session.context.config),
+        work_(work),
+        reference_(reference),
+        names_(work) {}
+
+  void run() {
+    Session holding_back = session_;
+    holding_back.on_cases = [this](std::vector<Case> cases) { pass_on_agreements(std::move(cases)); };
+    examine_results(
+        holding_back, work_,
+        [this](std::span<const Results> results) { return compare(results[1], results[0]); }, &reference_);
+    if (held_.empty()) return;
+
+    find_first_differences();
+    for (Case& result : held_) {
+      const std::size_t stage = differences_.at(result.name).first_stage;
+      const std::string where =
+          stage == 0 ? "each stage agrees to within rounding, and they part in the output"
+                     : fmt::format("they part at stage {}, {}", stage, config_.stages[stage - 1].name);
+      if (!was_stopped_) result.reason = where + ": " + result.reason;
+    }
+    session_.on_cases(std::move(held_));
+  }
+
+ private:
+  std::vector<Case> compare(const Results& expected, const Results& actual) {
+    std::vector<Case> cases;
+    for (std::size_t i = 0; i < config_.outputs.size(); ++i) {
+      const std::string name = names_.name(actual.item(), i);
+      const Array* array = actual.array(i);
+      cases.push_back(array != nullptr ? session_.compare(name, *expected.array(i), *array)
+                                       : session_.compare(name, expected.picture(i), actual.picture(i)));
+      if (cases.back().verdict != Verdict::failed) continue;
+      // Of an array, the first volume is probed.
+      const bool is_rounded_by_host = array != nullptr || actual.origin().array;
+      const std::scoped_lock lock(mutex_);
+      differences_[name] = {actual.item().input.path, actual.origin().number, i,
+                            is_rounded_by_host ? PixelType::float32 : actual.picture(i).format.type};
+    }
+    return cases;
+  }
+
+  // A case that differs is held back until its stage is known.
+  void pass_on_agreements(std::vector<Case> cases) {
+    std::vector<Case> others;
+    {
+      const std::scoped_lock lock(mutex_);
+      for (Case& result : cases)
+        (differences_.contains(result.name) ? held_ : others).push_back(std::move(result));
+    }
+    session_.on_cases(std::move(others));
+  }
+
+  // Runs ever longer parts of the chain.
+  void find_first_differences() {
+    // With --fail-fast, the session's flag has been set by the very difference that is to be explained.
+    std::atomic<bool> own_stop = false;
+    std::atomic<bool>& stop = session_.options.fail_fast ? own_stop : session_.stop;
+    for (std::size_t output = 0; output < config_.outputs.size(); ++output) {
+      for (std::size_t stages = 1; stages <= config_.outputs[output].after_stages; ++stages) {
+        for (const bool as_float : {true, false}) run_probe({output, stages, as_float}, stop);
+      }
+    }
+    was_stopped_ = stop;
+  }
+
+  void run_probe(const Probe& probe, std::atomic<bool>& stop) {
+    std::map<std::string, FrameDifferences> by_input;
+    for (auto& [name, difference] : differences_) {
+      if (probe.applies_to(difference)) by_input[difference.input][difference.frame] = &difference;
+    }
+    std::vector<ItemGroup> groups;
+    for (const WorkItem& item : work_.items()) {
+      if (by_input.contains(item.input.path)) groups.push_back({&item});
+    }
+    const BatchContext& context = session_.context;
+    const auto stages = std::span(config_.stages).first(probe.stages);
+    const Chain chain(stages, {{probe.stages}}, context.fuse);
+    const auto make_sink = [&](const ItemGroup& items) {
+      return std::make_unique<ProbeSink>(stages, probe.as_float, by_input.at(items.front()->input.path));
+    };
+    run_groups({chain,
+                {&context.backend, &reference_},
+                context.pool,
+                {session_.options.threads, session_.options.budget_bytes}},
+               context, std::move(groups), make_sink, stop);
+  }
+
+  const Session& session_;
+  const Config& config_;
+  const WorkList& work_;
+  Backend& reference_;
+  OutputNames names_;
+  bool was_stopped_ = false;
+
+  std::mutex mutex_;
+  std::map<std::string, Difference> differences_;  // By the case's name.
+  std::vector<Case> held_;
+};
 
 }  // namespace
 
 void check_against(const Session& session, const WorkList& work, Backend& reference) {
-  const OutputNames names(work);
-  examine_results(session, work, [&](const ImageTask& task, const Job& job) {
-    Rerun expected(reference, task, job);
-    expected.run_whole();
-    std::vector<Case> cases;
-    for (std::size_t i = 0; i < job.outputs.size(); ++i) {
-      const std::string name = names.name(task.item(), i);
-      const Array* array = task.array(i);
-      Case& result =
-          cases.emplace_back(array != nullptr ? session.compare(name, *expected.array(i), *array)
-                                              : session.compare(name, expected.picture(i), job.outputs[i]));
-      if (result.verdict == Verdict::failed) {
-        result.reason = first_parting(session, reference, task, job, i) + ": " + result.reason;
-      }
-    }
-    return cases;
-  });
+  AgainstCheck(session, work, reference).run();
 }
 
 }  // namespace pipeline

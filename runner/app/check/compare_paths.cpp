@@ -2,6 +2,7 @@
 
 #include "runner/app/check/session.h"
 #include "runner/base/text.h"
+#include "runner/engine/single_frame.h"
 
 namespace pipeline {
 namespace {
@@ -12,12 +13,18 @@ struct Pair {
   std::string actual;
 };
 
-// Its job has no passes, so it never meets the backend.
-class PairTask final : public Task {
+// The engine admits each pair by its memory, and the sink reads both files. No frame goes through a chain.
+class NoSamples final : public SourceFrame {
  public:
-  PairTask(const Session& session, const Pair& pair) : session_(session), pair_(pair) {}
+  std::uint64_t image_key() const override { return 0; }
+  FrameDescription describe() override { return {}; }
+  Picture read(std::span<const Encoding> /*accepted*/, Warnings& /*warnings*/) override { return {}; }
+};
 
-  std::size_t open(Job& /*job*/) override {
+class PairComparison final : public FrameSink {
+ public:
+  PairComparison(const Session& session, const Pair& pair, std::vector<Case>& cases)
+      : session_(session), pair_(pair), cases_(cases) {
     const auto bytes = [this](const std::string& path) {
       if (const auto array = open_array(path, array_options(path))) {
         has_array_ = true;
@@ -25,15 +32,17 @@ class PairTask final : public Task {
       }
       return open_image(path, {.max_pixels = session_.context.config.max_pixels})->format().bytes();
     };
-    return 2 * (naming_failure(pair_.expected, bytes) + naming_failure(pair_.actual, bytes));
+    bytes_ = 2 * (naming_failure(pair_.expected, bytes) + naming_failure(pair_.actual, bytes));
   }
-  void read(Job& /*job*/) override {}
-  void write(Job& /*job*/) override {
+
+  std::vector<OutputForm> forms() const override { return {}; }
+  MemoryNeed memory(const FrameBytes& /*bytes*/) const override { return {bytes_}; }
+
+  void write(std::vector<Outputs> /*outputs*/, Warnings& /*warnings*/) override {
     const BatchContext& context = session_.context;
     if (!has_array_) return compare([&](const std::string& path) { return read_picture(path, context); });
     compare([&](const std::string& path) { return read_array(path, array_options(path), context); });
   }
-  void finish(Job& job) override { session_.report(job, pair_.name, std::move(cases_)); }
 
  private:
   // Beside an array, a TIFF is a stack without being called one.
@@ -61,7 +70,25 @@ class PairTask final : public Task {
 
   const Session& session_;
   const Pair& pair_;
+  std::vector<Case>& cases_;
   bool has_array_ = false;
+  std::size_t bytes_ = 0;
+};
+
+class PairSink final : public SequenceSink {
+ public:
+  PairSink(const Session& session, const Pair& pair) : session_(session), pair_(pair) {}
+
+  std::unique_ptr<FrameSink> open(SourceFrame& /*frame*/, const FrameDescription& /*description*/) override {
+    return std::make_unique<PairComparison>(session_, pair_, cases_);
+  }
+  void finish(const std::optional<SequenceFailure>& failure) override {
+    session_.report(pair_.name, std::move(cases_), failure);
+  }
+
+ private:
+  const Session& session_;
+  const Pair& pair_;
   std::vector<Case> cases_;
 };
 
@@ -121,8 +148,13 @@ void compare_paths(const Session& session, const std::string& expected, const st
     pairs.push_back({std::string(file_name_of(actual)), expected, actual});
   }
   on_count(pairs.size());
-  const auto make_task = [&](std::size_t index) { return std::make_unique<PairTask>(session, pairs[index]); };
-  run_tasks(pairs.size(), make_task, session.context.backend, session.options, session.stop);
+  const auto make = [&](std::size_t index) {
+    return Sequence{std::make_unique<SingleFrame>(std::make_unique<NoSamples>()),
+                    std::make_unique<PairSink>(session, pairs[index])};
+  };
+  const Chain no_stages({}, {});
+  run_sequences({no_stages, {&session.context.backend}, session.context.pool, session.options},
+                {pairs.size(), make}, session.stop);
   session.on_cases(std::move(unpaired));
 }
 

@@ -55,17 +55,17 @@ class GoldenSet {
 
   void run() {
     read_manifest();
-    const bool knows_all_frames =
-        examine_results(session_, work_, [this](const ImageTask& task, const Job& job) {
-          std::vector<Case> cases;
-          for (std::size_t i = 0; i < job.outputs.size(); ++i) {
-            const std::string name = names_.name(task.item(), i);
-            const Array* array = task.array(i);
-            cases.push_back(array != nullptr ? examine(name, *array, task.write_options(i))
-                                             : examine(name, job.outputs[i], {}));
-          }
-          return cases;
-        });
+    const bool knows_all_frames = examine_results(session_, work_, [this](std::span<const Results> all) {
+      const Results& results = all.front();
+      std::vector<Case> cases;
+      for (std::size_t i = 0; i < results.item().targets.size(); ++i) {
+        const std::string name = names_.name(results.item(), i);
+        const Array* array = results.array(i);
+        cases.push_back(array != nullptr ? examine(name, *array, results.write_options(i))
+                                         : examine(name, results.picture(i), {}));
+      }
+      return cases;
+    });
     // A run over some of the frames cannot tell which goldens are still needed.
     if (knows_all_frames && !session_.stop && session_.context.config.frames.empty())
       session_.on_cases(leftovers());

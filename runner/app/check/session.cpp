@@ -3,26 +3,44 @@
 #include <fmt/format.h>
 
 #include <array>
-
-#include "runner/batch/clip.h"
+#include <iterator>
+#include <mutex>
 
 namespace pipeline {
 namespace {
 
-class ExaminingTask final : public ImageTask {
+class ExaminingSink final : public ResultSink {
  public:
-  ExaminingTask(const Session& session, const BatchContext& context, const WorkItem& item,
-                const Examiner& examine)
-      : ImageTask(context, item), session_(session), examine_(examine) {}
+  ExaminingSink(const Session& session, const WorkList& work, const ItemGroup& items, std::size_t backends,
+                const Examiner& examine, std::atomic<bool>& videos_are_whole)
+      : ResultSink(session.context, work, items, backends),
+        session_(session),
+        examine_(examine),
+        videos_are_whole_(videos_are_whole) {}
 
-  // The pictures to compare with take as much again.
-  std::size_t open(Job& job) override { return 2 * ImageTask::open(job); }
-  void write(Job& job) override { cases_ = examine_(*this, job); }
-  void finish(Job& job) override { session_.report(job, item().input.name, std::move(cases_)); }
+  void finish(const std::optional<SequenceFailure>& failure) override {
+    if (failure && items_.front()->is_video) videos_are_whole_ = false;
+    session_.report(items_.front()->input.name, std::move(cases_), failure);
+  }
 
  private:
+  // The pictures to compare with take as much again.
+  MemoryNeed memory(const Results& results, const FrameBytes& bytes) const override {
+    const MemoryNeed need = results.memory(bytes);
+    return {2 * need.frame, 2 * need.sequence};
+  }
+
+  void take(std::span<Results> results, Warnings& /*warnings*/) override {
+    std::vector<Case> cases = examine_(results);
+    session_.stop_if_failed(cases);
+    const std::scoped_lock lock(mutex_);
+    std::ranges::move(cases, std::back_inserter(cases_));
+  }
+
   const Session& session_;
   const Examiner& examine_;
+  std::atomic<bool>& videos_are_whole_;
+  std::mutex mutex_;
   std::vector<Case> cases_;
 };
 
@@ -69,41 +87,32 @@ void Session::add_views(Case& result, const Picture* expected, const Picture& ac
   }
 }
 
-void Session::report(const Job& job, const std::string& name, std::vector<Case> cases) const {
-  if (job.failure) cases = {{name, Verdict::failed, job.failure->message}};
-  if (options.fail_fast && std::ranges::find(cases, Verdict::failed, &Case::verdict) != cases.end())
-    stop = true;
+void Session::report(const std::string& name, std::vector<Case> cases,
+                     const std::optional<SequenceFailure>& failure) const {
+  if (failure && failure->failure.kind != JobFailure::Kind::cancelled)
+    cases.push_back({name, Verdict::failed, failure->failure.message});
+  stop_if_failed(cases);
   on_cases(std::move(cases));
 }
 
-bool examine_results(const Session& session, const WorkList& work, const Examiner& examine) {
-  std::vector<const WorkItem*> images;
-  FrameStore frames;
-  for (const WorkItem& item : work.items()) {
-    if (!item.is_video) frames.expect(*images.emplace_back(&item));
-  }
-  BatchContext sharing = session.context;
-  sharing.frames = &frames;
-  const auto make_task = [&](std::size_t file) {
-    return std::make_unique<ExaminingTask>(session, sharing, *images[file], examine);
-  };
-  run_tasks(images.size(), make_task, session.context.backend, session.options, session.stop);
+void Session::stop_if_failed(const std::vector<Case>& cases) const {
+  if (options.fail_fast && std::ranges::count(cases, Verdict::failed, &Case::verdict) > 0) stop = true;
+}
 
-  const ClipSink sink{
-      .in_parallel = [&](ImageTask& task,
-                         Job& job) { session.report(job, task.item().input.name, examine(task, job)); },
-      .in_order = [](ImageTask&, Job&, Timing) {},
-      .at_end = [] {},
-      .on_length = [](std::size_t) {}};
-  bool videos_are_whole = true;
-  for (const WorkItem& item : work.items()) {
-    if (!item.is_video || session.stop) continue;
-    if (const auto failed = run_video({session.context, session.options, session.stop, sink}, work, item)) {
-      videos_are_whole = false;
-      if (failed->failure.kind != JobFailure::Kind::cancelled)
-        session.report({.failure = failed->failure}, item.input.name, {});
-    }
-  }
+bool examine_results(const Session& session, const WorkList& work, const Examiner& examine,
+                     Backend* reference) {
+  const Chain chain = chain_for(session.context);
+  Engine engine{chain, {&session.context.backend}, session.context.pool, session.options};
+  if (reference != nullptr) engine.backends.push_back(reference);
+  // Pictures that make a video are examined before it is encoded, so each stands alone.
+  std::vector<ItemGroup> groups;
+  for (const WorkItem& item : work.items()) groups.push_back({&item});
+  std::atomic<bool> videos_are_whole = true;
+  const auto make_sink = [&](const ItemGroup& items) {
+    return std::make_unique<ExaminingSink>(session, work, items, engine.backends.size(), examine,
+                                           videos_are_whole);
+  };
+  run_groups(engine, session.context, std::move(groups), make_sink, session.stop);
   return videos_are_whole;
 }
 

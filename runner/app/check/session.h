@@ -9,7 +9,7 @@
 
 #include "runner/app/check/comparison.h"
 #include "runner/app/check/views.h"
-#include "runner/batch/image_task.h"
+#include "runner/batch/result_sink.h"
 
 namespace pipeline {
 
@@ -52,14 +52,18 @@ struct Session {
   void add_views(Case& result, const Array& actual) const;
   void add_views(Case& result, const Picture& actual) const { add_views(result, nullptr, actual); }
   void add_views(Case& result, const Picture* expected, const Picture& actual) const;
-  // Passes on a file's cases, or its failure under `name`.
-  void report(const Job& job, const std::string& name, std::vector<Case> cases) const;
+  // Passes on a file's cases, and its failure under `name`. A stop is no failure.
+  void report(const std::string& name, std::vector<Case> cases,
+              const std::optional<SequenceFailure>& failure) const;
+  void stop_if_failed(const std::vector<Case>& cases) const;
 };
 
-// A task's pictures and arrays go to a function in place of its outputs.
-using Examiner = std::function<std::vector<Case>(const ImageTask& task, const Job& job)>;
-// A video's frames come one by one. Returns false if a video failed, so that its frames are not known.
-bool examine_results(const Session& session, const WorkList& work, const Examiner& examine);
+// Gets the results of a file, or of one frame of a video, in place of the outputs: those of the session's
+// backend, then those of the reference if there is one.
+using Examiner = std::function<std::vector<Case>(std::span<const Results> results)>;
+// Returns false if a video failed, so that its frames are not known.
+bool examine_results(const Session& session, const WorkList& work, const Examiner& examine,
+                     Backend* reference = nullptr);
 
 // Names each output by its path below the folder that all of a config's outputs share.
 class OutputNames {

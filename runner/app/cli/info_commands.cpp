@@ -6,9 +6,9 @@
 #include "runner/app/cli/console.h"
 #include "runner/app/plugin/load_stages.h"
 #include "runner/base/text.h"
-#include "runner/batch/clip.h"
 #include "runner/batch/config/describe.h"
 #include "runner/batch/devices.h"
+#include "runner/batch/preview.h"
 
 namespace pipeline {
 namespace {
@@ -34,19 +34,20 @@ std::string plan_files(const WorkList& work, bool verbose) {
 }
 
 std::string plan_passes(const BatchContext& context, const WorkItem& item) {
-  Job job;
-  ImageTask task(context, item);
-  const std::size_t bytes = item.is_video ? plan_video(task, job) : task.open(job);
-  const Plan& plan = job.plan;
-  std::string text = fmt::format("passes for {} ({}), which takes {} in flight:\n",
-                                 printable(item.input.name), task.describe_input(plan), describe_size(bytes));
-  if (plan.is_identity()) text += "  none: the pixels are written as they are read\n";
+  const ItemPreview preview = preview_item(context, item);
+  std::string text = fmt::format("passes for {} ({}), which takes {} in flight:\n  file: {}\n  frame: {}\n",
+                                 printable(item.input.name), preview.input,
+                                 describe_size(preview.bytes_in_flight), preview.contents, preview.frame);
   int number = 0;
-  for (const std::string& pass : describe_passes(plan)) text += fmt::format("  {}. {}\n", ++number, pass);
-  for (std::size_t i = 0; i < item.targets.size(); ++i) {
-    text += fmt::format("  result: {} ({})\n", printable(display_path(item.targets[i].path)),
-                        task.describe_output(plan, i));
+  for (const Plan& plan : preview.plans) {
+    if (plan.is_identity()) text += "  none: the pixels are written as they are read\n";
+    for (const std::string& pass : describe_passes(plan)) text += fmt::format("  {}. {}\n", ++number, pass);
+    if (&plan != &preview.plans.back()) text += "  cached: neighbouring frames share that result\n";
+    for (const std::string& note : plan.notes) text += fmt::format("  note: {}\n", printable(note));
   }
+  for (std::size_t i = 0; i < item.targets.size(); ++i)
+    text +=
+        fmt::format("  result: {} ({})\n", printable(display_path(item.targets[i].path)), preview.outputs[i]);
   return text;
 }
 

@@ -36,20 +36,6 @@ class RunMonitor final : public BatchObserver {
         fmt::format("{} on {}{}", counted(due_, "file"), device, note.empty() ? "" : "; CUDA: " + note));
   }
 
-  void expect_video_frames(std::size_t frames) override {
-    const std::scoped_lock lock(mutex_);
-    video_ = frames;
-    video_start_ = Clock::now();
-  }
-
-  void add_clip_frame() override { ++clip_frames_; }
-
-  void end_clip() override {
-    const std::scoped_lock lock(mutex_);
-    video_.reset();
-    clip_frames_ = 0;
-  }
-
   void add(std::size_t index, FileResult result) override {
     const std::scoped_lock lock(mutex_);
     const WorkItem& item = record_.work.items()[index];
@@ -70,12 +56,9 @@ class RunMonitor final : public BatchObserver {
 
   void tick() {
     const std::scoped_lock lock(mutex_);
-    const std::size_t in_clip = clip_frames_;
-    if (video_)
-      return console_.show(
-          {in_clip, std::max(in_clip, *video_), seconds_between(video_start_, Clock::now()), "frames"});
-    console_.show({std::min(due_ - record_.count(FileStatus::left) + in_clip, due_), due_,
-                   seconds_between(record_.start, Clock::now())});
+    const auto [finished, total, video_start] = clips.count(due_ - record_.count(FileStatus::left), due_);
+    console_.show({finished, total, seconds_between(video_start.value_or(record_.start), Clock::now()),
+                   video_start ? "frames" : "files"});
   }
 
   int finish() {
@@ -108,9 +91,6 @@ class RunMonitor final : public BatchObserver {
   RunRecord record_;
   std::size_t due_ = 0;
   bool device_failed_ = false;
-  std::optional<std::size_t> video_;  // The frames of the video in hand.
-  Clock::time_point video_start_;
-  std::atomic<std::size_t> clip_frames_ = 0;
 };
 
 }  // namespace

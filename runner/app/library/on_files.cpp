@@ -21,26 +21,10 @@ class Recorder final : public BatchObserver {
     record_.add(item, std::move(result));
   }
 
-  void expect_video_frames(std::size_t frames) override {
-    const std::scoped_lock lock(mutex_);
-    video_frames_ = frames;
-  }
-
-  void add_clip_frame() override {
-    const std::scoped_lock lock(mutex_);
-    ++clip_frames_;
-  }
-
-  void end_clip() override {
-    const std::scoped_lock lock(mutex_);
-    video_frames_.reset();
-    clip_frames_ = 0;
-  }
-
   RunProgress progress() {
     const std::scoped_lock lock(mutex_);
-    if (video_frames_) return {clip_frames_, std::max(clip_frames_, *video_frames_), true};
-    return {std::min(due_ - record_.count(FileStatus::left) + clip_frames_, due_), due_};
+    const auto [finished, total, video_start] = clips.count(due_ - record_.count(FileStatus::left), due_);
+    return {finished, total, video_start.has_value()};
   }
 
   BatchReport report() const {
@@ -65,8 +49,6 @@ class Recorder final : public BatchObserver {
   std::mutex mutex_;
   RunRecord record_;
   std::size_t due_;
-  std::optional<std::size_t> video_frames_;
-  std::size_t clip_frames_ = 0;
 };
 
 }  // namespace

@@ -7,10 +7,13 @@
 #include "runner/app/library/errors.h"
 #include "runner/app/library/runs.h"
 #include "runner/app/library/watch.h"
+#include "runner/base/file.h"
 #include "runner/base/hash.h"
 #include "runner/base/text.h"
 #include "runner/batch/devices.h"
+#include "runner/engine/single_frame.h"
 #include "runner/formats/pixel_edits.h"
+#include "runner/frame/buffers.h"
 #include "runner/frame/conversion.h"
 
 namespace pipeline {
@@ -78,112 +81,149 @@ Image public_image(Picture picture, SampleScale scale) {
           owner};
 }
 
-// One image from the caller's memory to the result.
-class Call {
+// The caller's samples.
+class MemoryFrame final : public SourceFrame {
  public:
-  Call(const BatchContext& context, const ImageLayout& layout, std::span<const std::byte> samples,
-       const ImageOptions& options)
+  MemoryFrame(const BatchContext& context, const ImageFormat& format, SampleScale scale,
+              std::span<const std::byte> samples, std::uint64_t key)
       : context_(context),
+        format_(format),
+        has_own_units_(scale == SampleScale::own_units),
         samples_(samples),
-        scale_(layout.scale),
-        format_(checked_format(layout, samples.size(), context.config.max_pixels)),
-        requests_(side_requests(context.config, options.side_outputs)) {
-    const Config& config = context.config;
-    ImageFormat planned = format_;
-    if (is_array()) planned.type = PixelType::float32;
-    const Output& output = config.outputs.back();
-    const bool is_final = output.after_stages == config.stages.size() && output.side.empty();
-    rounding_ = is_final ? output.rounding : Rounding::nearest;
-    type_ = is_final ? output.options.type.value_or(format_.type) : format_.type;
-    if (options.type) type_ = pixel_type(*options.type);
-    if (options.wants_image)
-      requests_.push_back(
-          {config.stages.size(), is_array() ? planned.type : type_, format_.alpha, rounding_});
-    if (requests_.empty()) throw UsageError("neither the image nor a side output is wanted");
-    plan_ = make_plan(planned, config.stages, requests_,
-                      {.image_key = hash_text(without_extension(options.name))});
+        key_(key) {}
+
+  std::uint64_t image_key() const override { return key_; }
+
+  FrameDescription describe() override {
+    return description_of({format_.shape, has_own_units_ ? PixelType::float32 : format_.type, format_.alpha});
   }
 
-  std::size_t bytes_needed() const {
-    std::size_t bytes = plan_.images[Plan::kInput].bytes() + context_.backend.working_bytes(plan_);
-    for (const int image : plan_.outputs) bytes += plan_.images[image].bytes();
-    if (is_converted_back()) bytes += plan_.images[plan_.outputs.back()].shape.samples() * size_of(type_);
-    return bytes;
-  }
-
-  std::size_t open(Job& job) const {
-    job.plan = plan_;
-    return bytes_needed();
-  }
-
-  void read(Job& job) {
-    result.warnings.clear();
-    if (is_array()) {
+  Picture read(std::span<const Encoding> /*accepted*/, Warnings& warnings) override {
+    if (has_own_units_) {
       Losses losses;
-      job.input = load_volume({array_format_of(format_), const_cast<std::byte*>(samples_.data())},
-                              context_.pool, losses);
-      job.input.format.alpha = format_.alpha;
-      losses.report(NumberType::float32, result.warnings);
-    } else {
-      job.input = {.format = format_, .bytes = context_.pool.allocate(samples_.size())};
-      std::memcpy(job.input.bytes.data(), samples_.data(), samples_.size());
-      report_non_finite(job.input, !context_.config.stages.empty(), result.warnings);
+      Picture picture = load_volume({array_format_of(format_), const_cast<std::byte*>(samples_.data())},
+                                    context_.pool, losses);
+      picture.format.alpha = format_.alpha;
+      losses.report(NumberType::float32, warnings);
+      return picture;
     }
-  }
-
-  void write(Job& job) {
-    result.warnings.insert(result.warnings.end(), job.plan.notes.begin(), job.plan.notes.end());
-    for (std::size_t i = 0; i < requests_.size(); ++i) {
-      Picture picture = std::move(job.outputs[i]);
-      if (!requests_[i].side.empty()) {
-        result.side_outputs[requests_[i].side] = public_image(std::move(picture), scale_);
-      } else {
-        if (is_converted_back()) picture = in_own_units(picture);
-        result.image = public_image(std::move(picture), scale_);
-      }
-    }
-  }
-
-  ImageResult result;
-  // A job that a stop cuts short is never finished, and keeps this.
-  std::optional<JobFailure> failure = JobFailure{JobFailure::Kind::cancelled};
-
- private:
-  bool is_array() const { return scale_ == SampleScale::own_units; }
-  bool is_converted_back() const {
-    return is_array() && type_ != PixelType::float32 && requests_.back().side.empty();
-  }
-
-  Picture in_own_units(const Picture& floats) {
-    const ImageFormat format{floats.format.shape, type_, floats.format.alpha};
-    Picture picture{.format = format, .bytes = context_.pool.allocate(format.bytes())};
-    Losses losses;
-    store_volume(floats, {array_format_of(format), picture.bytes.data()}, rounding_, losses);
-    losses.report(number_type(type_), result.warnings);
+    Picture picture = allocate_picture(format_, context_.pool);
+    std::memcpy(picture.bytes.data(), samples_.data(), samples_.size());
+    report_non_finite(picture, !context_.config.stages.empty(), warnings);
     return picture;
   }
 
+ private:
   const BatchContext& context_;
-  std::span<const std::byte> samples_;
-  SampleScale scale_;
   ImageFormat format_;
-  std::vector<OutputRequest> requests_;
-  PixelType type_ = PixelType::float32;
-  Rounding rounding_ = Rounding::nearest;
-  Plan plan_;
+  bool has_own_units_;
+  std::span<const std::byte> samples_;
+  std::uint64_t key_;
 };
 
-class CallTask final : public Task {
- public:
-  explicit CallTask(Call& call) : call_(call) {}
+// What the caller wants back.
+struct Wanted {
+  std::vector<OutputRequest> requests;  // The side outputs, then the image.
+  SampleScale scale = SampleScale::picture;
+  // Set where the stages give floats in the caller's units, which the host rounds to this.
+  std::optional<ImageFormat> rounded;
+  std::size_t budget_bytes = 0;
+};
 
-  std::size_t open(Job& job) override { return call_.open(job); }
-  void read(Job& job) override { call_.read(job); }
-  void write(Job& job) override { call_.write(job); }
-  void finish(Job& job) override { call_.failure = job.failure; }
+Wanted wanted_by(const Config& config, const ImageFormat& input, SampleScale scale,
+                 const ImageOptions& options) {
+  Wanted wanted{side_requests(config, options.side_outputs), scale};
+  const Output& output = config.outputs.back();
+  const bool is_final = output.after_stages == config.stages.size() && output.side.empty();
+  PixelType type = is_final ? output.options.type.value_or(input.type) : input.type;
+  if (options.type) type = pixel_type(*options.type);
+  if (options.wants_image) {
+    if (scale == SampleScale::own_units && type != PixelType::float32) {
+      wanted.rounded = {format_after({input.shape, PixelType::float32, input.alpha}, config.stages).shape,
+                        type, input.alpha};
+      type = PixelType::float32;
+    }
+    wanted.requests.push_back(
+        {config.stages.size(), type, input.alpha, is_final ? output.rounding : Rounding::nearest});
+  }
+  if (wanted.requests.empty()) throw UsageError("neither the image nor a side output is wanted");
+  return wanted;
+}
+
+struct Outcome {
+  ImageResult result;
+  std::optional<Error> refusal;
+  // A stop may come before the sequence has even started.
+  std::optional<JobFailure> failure = JobFailure{JobFailure::Kind::cancelled};
+};
+
+class MemoryFrameSink final : public FrameSink {
+ public:
+  MemoryFrameSink(const Wanted& wanted, HostPool& pool, Outcome& outcome)
+      : wanted_(wanted), pool_(pool), outcome_(outcome) {}
+
+  std::vector<OutputForm> forms() const override {
+    std::vector<OutputForm> forms;
+    for (const OutputRequest& request : wanted_.requests) forms.push_back({request});
+    return forms;
+  }
+
+  // A file that is larger than the budget runs alone, but here the host process would pay for it.
+  MemoryNeed memory(const FrameBytes& bytes) const override {
+    const std::size_t needed =
+        bytes.images + bytes.working + (wanted_.rounded ? wanted_.rounded->bytes() : 0);
+    if (needed <= wanted_.budget_bytes) return {needed};
+    outcome_.refusal.emplace(
+        Error::Kind::memory,
+        fmt::format("this request needs {} of memory, and the budget is {}; ask for less, or raise "
+                    "run.memory",
+                    describe_size(needed), describe_size(wanted_.budget_bytes)));
+    throw std::runtime_error(outcome_.refusal->what());
+  }
+
+  void write(std::vector<Outputs> outputs, Warnings& warnings) override {
+    for (std::size_t i = 0; i < wanted_.requests.size(); ++i) {
+      const OutputRequest& request = wanted_.requests[i];
+      Picture picture = std::move(outputs.front()[i]);
+      if (request.side.empty() && wanted_.rounded) picture = round(picture, request.rounding, warnings);
+      (request.side.empty() ? outcome_.result.image : outcome_.result.side_outputs[request.side]) =
+          public_image(std::move(picture), wanted_.scale);
+    }
+  }
 
  private:
-  Call& call_;
+  Picture round(const Picture& floats, Rounding rounding, Warnings& warnings) const {
+    Picture picture = allocate_picture(*wanted_.rounded, pool_);
+    Losses losses;
+    store_volume(floats, {array_format_of(picture.format), picture.bytes.data()}, rounding, losses);
+    losses.report(number_type(picture.format.type), warnings);
+    return picture;
+  }
+
+  const Wanted& wanted_;
+  HostPool& pool_;
+  Outcome& outcome_;
+};
+
+class MemorySink final : public SequenceSink {
+ public:
+  MemorySink(const Wanted& wanted, HostPool& pool, Outcome& outcome)
+      : wanted_(wanted), pool_(pool), outcome_(outcome) {}
+
+  std::unique_ptr<FrameSink> open(SourceFrame& /*frame*/, const FrameDescription& /*description*/) override {
+    return std::make_unique<MemoryFrameSink>(wanted_, pool_, outcome_);
+  }
+  void record(std::size_t /*frame*/, const FrameRecord& record) override {
+    outcome_.result.warnings = record.findings.warnings;
+  }
+  void finish(const std::optional<SequenceFailure>& failure) override {
+    outcome_.failure = failure ? std::optional(failure->failure) : std::nullopt;
+  }
+
+ private:
+  const Wanted& wanted_;
+  HostPool& pool_;
+  Outcome& outcome_;
 };
 
 }  // namespace
@@ -191,23 +231,32 @@ class CallTask final : public Task {
 ImageResult run_on_image(const BatchContext& context, const ImageLayout& layout,
                          std::span<const std::byte> samples, const ImageOptions& options,
                          const RunControl& control) {
-  Call call = with_public_errors([&] { return Call(context, layout, samples, options); });
-  const ScheduleOptions schedule = schedule_options_for(context.config);
-  if (call.bytes_needed() > schedule.budget_bytes) {
-    throw Error(Error::Kind::memory,
-                fmt::format("this request needs {} of memory, and the budget is {}; ask for less, or raise "
-                            "run.memory",
-                            describe_size(call.bytes_needed()), describe_size(schedule.budget_bytes)));
-  }
+  const Config& config = context.config;
+  const ImageFormat format =
+      with_public_errors([&] { return checked_format(layout, samples.size(), config.max_pixels); });
+  Wanted wanted = with_public_errors([&] { return wanted_by(config, format, layout.scale, options); });
+  const ScheduleOptions schedule = schedule_options_for(config);
+  wanted.budget_bytes = schedule.budget_bytes;
+  std::vector<ImageName> names;
+  for (const OutputRequest& request : wanted.requests) names.push_back({request.after_stages, request.side});
+  const Chain chain(config.stages, names);
+
+  Outcome outcome;
+  const auto make = [&](std::size_t /*index*/) {
+    auto frame = std::make_unique<MemoryFrame>(context, format, layout.scale, samples,
+                                               hash_text(without_extension(options.name)));
+    return Sequence{std::make_unique<SingleFrame>(std::move(frame)),
+                    std::make_unique<MemorySink>(wanted, context.pool, outcome)};
+  };
   std::atomic<std::size_t> finished = 0;
   const auto work = [&](std::atomic<bool>& stop) {
-    run_tasks(
-        1, [&](std::size_t) { return std::make_unique<CallTask>(call); }, context.backend, schedule, stop);
-    if (call.failure) throw error_for(*call.failure);
+    run_sequences({chain, {&context.backend}, context.pool, schedule}, {1, make}, stop);
+    if (outcome.refusal) throw Error(*outcome.refusal);
+    if (outcome.failure) throw error_for(*outcome.failure);
     finished = 1;
   };
   watch(control, work, [&] { return RunProgress{finished, 1}; });
-  return std::move(call.result);
+  return std::move(outcome.result);
 }
 
 }  // namespace pipeline

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/pipeline.h"
-#include "runner/batch/image_task.h"
+#include "runner/batch/context.h"
 
 // The two ways to run a pipeline.
 namespace pipeline {

@@ -1,0 +1,248 @@
+#include "runner/engine/frame_run.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "runner/frame/buffers.h"
+
+namespace pipeline {
+namespace {
+
+// With several backends, frames come as pixels.
+Picture copy_of(const Picture& picture, HostPool& pool) {
+  Picture copy = allocate_picture(picture.format, pool);
+  std::memcpy(copy.bytes.data(), picture.bytes.data(), copy.bytes.size());
+  return copy;
+}
+
+}  // namespace
+
+FrameRun::FrameRun(const Engine& engine, FrameWindow window, std::unique_ptr<FrameSink> sink)
+    : engine_(engine), sink_(std::move(sink)), format_(window.frame->description().format) {
+  for (OutputForm& form : sink_->forms()) {
+    requests_.push_back(std::move(form.image));
+    encodings_.push_back(form.encoding);
+  }
+  members_.push_back({0, std::move(window.frame)});
+  for (FrameWindow::Neighbour& neighbour : window.neighbours) {
+    if (std::abs(neighbour.offset) <= engine.chain.reach())
+      members_.push_back({neighbour.offset, std::move(neighbour.frame)});
+  }
+  std::ranges::sort(members_, {}, &Member::offset);
+  is_cut_ = members_.size() > 1;
+  if (is_cut_) {
+    plan_segments();
+  } else {
+    plans_.push_back(engine.chain.plan_uncut(format_, requests_, own().frame->source().image_key()));
+  }
+}
+
+const FrameRun::Member& FrameRun::own() const { return *std::ranges::find(members_, 0, &Member::offset); }
+
+std::vector<Neighbour> FrameRun::neighbours_of(const Member& member, std::size_t segment) const {
+  std::vector<Neighbour> neighbours;
+  for (const Member& other : members_) {
+    const int offset = other.offset - member.offset;
+    if (offset != 0 && std::abs(offset) <= engine_.chain.segments()[segment].reach)
+      neighbours.push_back({offset});
+  }
+  return neighbours;
+}
+
+ImageFormat FrameRun::planned_format(const ImageName& name) const {
+  if (name.after_stages == 0) return format_;
+  const auto [segment, index] = engine_.chain.place_of(name);
+  return plans_[segment].images[plans_[segment].outputs[index]];
+}
+
+std::shared_ptr<FrameBuffer> FrameRun::own_image(const ImageName& name) const {
+  if (name.after_stages == 0) return own().samples;
+  const auto [segment, index] = engine_.chain.place_of(name);
+  return own().frame->result({slot_.backend, segment}).kept[index];
+}
+
+// As they will be if every neighbour turns out to be usable.
+void FrameRun::plan_segments() {
+  const Chain& chain = engine_.chain;
+  ImageFormat input = format_;
+  for (std::size_t segment = 0; segment < chain.segments().size(); ++segment) {
+    PlanOptions options{.neighbours = neighbours_of(own(), segment)};
+    if (segment + 1 == chain.segments().size()) {
+      for (const ImageName& name : chain.earlier_images(requests_))
+        options.earlier_images.push_back(planned_format(name));
+    }
+    const Plan& plan = plans_.emplace_back(chain.plan_segment(segment, input, requests_, std::move(options)));
+    input = plan.images[plan.outputs.back()];
+  }
+}
+
+MemoryNeed FrameRun::memory() const {
+  if (requests_.empty()) return sink_->memory({});
+  FrameBytes bytes{format_.bytes() * members_.size(), format_.bytes()};
+  for (const Plan& plan : plans_) {
+    if (plan.is_identity()) continue;
+    // The window's other frames hold their cached images too.
+    bytes.images += plan.output_bytes() * (&plan == &plans_.back() ? 1 : members_.size());
+    for (const int image : plan.outputs)
+      bytes.largest_image = std::max(bytes.largest_image, plan.images[image].bytes());
+    for (const Backend* each : engine_.backends)
+      bytes.working = std::max(bytes.working, each->working_bytes(plan));
+  }
+  return sink_->memory(bytes);
+}
+
+void FrameRun::read() {
+  const ScopedSpan span(record_.spans, Phase::read);
+  std::vector<Encoding> accepted;
+  if (engine_.backends.size() == 1)
+    accepted = plans_.front().is_identity() ? sink_->accepted() : backend().input_encodings();
+  Member& frame = *std::ranges::find(members_, 0, &Member::offset);
+  frame.samples = frame.frame->samples(accepted, record_.findings.warnings);
+  for (Member& member : members_) {
+    if (member.offset != 0 && !read_neighbour(member, accepted)) member.frame.reset();
+  }
+  std::erase_if(members_, [](const Member& member) { return !member.frame; });
+}
+
+// A neighbour that cannot be used is left out, as if it were missing. Its own run reports what is wrong with
+// it.
+bool FrameRun::read_neighbour(Member& member, std::span<const Encoding> accepted) {
+  std::string reason;
+  try {
+    Warnings its_own;
+    member.samples = member.frame->samples(accepted, its_own);
+    const ImageFormat& format = member.frame->description().format;
+    if (format == format_) return true;
+    reason = "is " + describe(format);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception&) {
+    reason = "cannot be read";
+  }
+  record_.findings.warn("filtered without its neighbour " + member.frame->source().name() + ", which " +
+                        reason);
+  return false;
+}
+
+FrameRun::Step FrameRun::next_step() {
+  if (!is_cut_) return next_uncut_step();
+  const std::vector<Chain::Segment>& segments = engine_.chain.segments();
+  for (; slot_.segment + 1 < segments.size(); ++slot_.segment) {
+    awaited_.reset();
+    for (const Member& member : members_) {
+      if (std::abs(member.offset) > segments[slot_.segment].later_reach) continue;
+      const CachedFrame::Claim claim = member.frame->claim(slot_);
+      if (claim == CachedFrame::Claim::taken) awaited_ = member.frame;
+      if (claim != CachedFrame::Claim::granted) continue;
+      claimed_ = member.frame.get();
+      set_up_job(member);
+      return Step::run_job;
+    }
+    if (awaited_) return Step::wait;
+  }
+  set_up_job(own());
+  return Step::run_job;
+}
+
+FrameRun::Step FrameRun::next_uncut_step() {
+  const Plan& plan = plans_.front();
+  Picture& samples = own().samples->picture;
+  // No other frame reads this one, so its last reader may take its samples.
+  const auto is_last_reader = [this] { return slot_.backend + 1 == engine_.backends.size(); };
+  if (plan.is_identity()) {
+    while (!is_written_next()) {
+      Outputs outputs;
+      if (!requests_.empty())
+        outputs.push_back(is_last_reader() ? std::move(samples) : copy_of(samples, engine_.pool));
+      take_outputs(std::move(outputs));
+    }
+    return Step::write;
+  }
+  job_ = {.plan = plan,
+          .input = is_last_reader() ? std::move(samples) : copy_of(samples, engine_.pool),
+          .encode_requests = encodings_};
+  return Step::run_job;
+}
+
+std::shared_ptr<FrameBuffer> FrameRun::input_of(const Member& member) const {
+  return slot_.segment == 0 ? member.samples
+                            : member.frame->result({slot_.backend, slot_.segment - 1}).kept.back();
+}
+
+void FrameRun::set_up_job(const Member& member) {
+  const Chain& chain = engine_.chain;
+  job_ = {.frames = {input_of(member)}};
+  PlanOptions options{.image_key = member.frame->source().image_key(),
+                      .neighbours = neighbours_of(member, slot_.segment)};
+  for (const Neighbour& neighbour : options.neighbours)
+    job_.frames.push_back(
+        input_of(*std::ranges::find(members_, member.offset + neighbour.offset, &Member::offset)));
+
+  if (claimed_ != nullptr) {
+    job_.encode_requests.assign(chain.segments()[slot_.segment].kept.size(), {.may_stay_on_device = true});
+  } else {
+    job_.encode_requests = encodings_;
+    for (const ImageName& name : chain.earlier_images(requests_)) {
+      job_.frames.push_back(own_image(name));
+      options.earlier_images.push_back(planned_format(name));
+    }
+  }
+  job_.plan = chain.plan_segment(slot_.segment, plans_[slot_.segment].images[Plan::kInput], requests_,
+                                 std::move(options));
+}
+
+bool FrameRun::collect() {
+  Job job = std::exchange(job_, {});
+  record_.spans.insert(record_.spans.end(), job.spans.begin(), job.spans.end());
+  if (claimed_ != nullptr) {
+    CachedFrame::SegmentResult result;
+    result.findings.add(job);
+    for (Picture& picture : job.outputs)
+      result.kept.emplace_back(std::make_shared<FrameBuffer>())->picture = std::move(picture);
+    std::exchange(claimed_, nullptr)->settle(slot_, std::move(result));
+    return false;
+  }
+  if (slot_.backend == 0) {
+    for (std::size_t segment = 0; segment < slot_.segment; ++segment)
+      record_.findings.add(own().frame->result({0, segment}).findings);
+    record_.findings.add(job);
+    record_.device = job.device;
+  }
+  take_outputs(std::move(job.outputs));
+  return is_written_next();
+}
+
+void FrameRun::take_outputs(Outputs outputs) {
+  outputs_.push_back(std::move(outputs));
+  slot_ = {.backend = slot_.backend + 1};
+}
+
+void FrameRun::when_unblocked(std::function<void()> resume) const {
+  // Held here, since this run may go on and end before the call returns.
+  const std::shared_ptr<CachedFrame> awaited = awaited_;
+  awaited->when_settled(slot_, std::move(resume));
+}
+
+void FrameRun::write() {
+  const ScopedSpan span(record_.spans, Phase::write);
+  sink_->write(std::move(outputs_), record_.findings.warnings);
+}
+
+void FrameRun::release() {
+  if (claimed_ != nullptr) std::exchange(claimed_, nullptr)->settle(slot_, std::nullopt);
+  job_ = {};
+  outputs_.clear();
+  awaited_.reset();
+  members_.clear();
+}
+
+void FrameRun::append() {
+  if (!sink_->needs_order()) return;
+  const ScopedSpan span(record_.spans, Phase::write);
+  sink_->append(record_.findings.warnings);
+}
+
+}  // namespace pipeline

@@ -105,14 +105,76 @@ use_test_tools() {
   export PYTHON=$tools/test/bin/python
 }
 
-# build [ARGUMENTS OF cmake --build] configures $preset if need be, and is silent when nothing has changed.
 preset=${PIPELINE_PRESET:-default}
 build_folder=$root/build-$preset
 [[ $preset != default ]] || build_folder=$root/build
-build() {
-  if [[ ! -f $build_folder/CMakeCache.txt || ! -f $build_folder/build.ninja ]]; then
-    say "building; the first time takes some minutes"
-    (cd "$root" && cmake --fresh --preset "$preset" --log-level=WARNING)
+
+# A build folder that ./pipeline has configured for this machine alone says in these files for which cards,
+# and on which machine it last looked. Any other is for all cards.
+cards_file=$build_folder/cards
+machine_file=$build_folder/machine
+
+is_configured() { [[ -f $build_folder/CMakeCache.txt && -f $build_folder/build.ninja ]]; }
+
+# configure CARDS takes "all", "none" or CUDA architectures. Only "all" includes the tests.
+configure() {
+  local options=(-DBUILD_TESTING=OFF)
+  case $1 in
+    all) options=() ;;
+    none) options+=(-DPIPELINE_CUDA=OFF) ;;
+    *) options+=("-DCMAKE_CUDA_ARCHITECTURES=$1") ;;
+  esac
+  say "building; the first time takes some minutes"
+  mkdir -p "$build_folder"
+  # In this order, so that an interrupted run starts over.
+  rm -f "$build_folder/build.ninja" "$cards_file" "$machine_file"
+  [[ $1 == all ]] || echo "$1" >"$cards_file"
+  (cd "$root" && cmake --fresh --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${options[@]}")
+}
+
+configure_for_all_cards() {
+  if ! is_configured || [[ -f $cards_file ]]; then configure all; fi
+}
+
+# What this machine can run, as configure() takes it.
+local_cards() {
+  local capability cards=""
+  for capability in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | sort -u); do
+    # Any other card, and a driver that cannot tell, gets PTX.
+    [[ $capability =~ ^(7\.5|8\.[0679]|9\.0)$ ]] || { echo all && return; }
+    cards+=${cards:+;}${capability/./}-real
+  done
+  if [[ -z $cards ]] && compgen -G '/dev/nvidia[0-9]*' >/dev/null; then cards=all; fi
+  echo "${cards:-none}"
+}
+
+# A folder only ever gains cards, so machines that share a checkout do not undo each other's builds.
+configure_for_this_machine() {
+  if [[ $preset != default || ${PIPELINE_CARDS:-} == all ]]; then
+    configure_for_all_cards
+    return
   fi
+  if is_configured && [[ ! -f $cards_file ]]; then return; fi
+  # Asking the driver can take a second, so it is asked once for each boot.
+  local machine needed built=none
+  machine=$(cat /proc/sys/kernel/random/boot_id && echo /dev/nvidia[0-9]*)
+  if is_configured && [[ -f $machine_file && $(<"$machine_file") == "$machine" ]]; then return; fi
+  needed=$(local_cards)
+  if is_configured; then built=$(<"$cards_file"); fi
+  if ! is_configured || [[ $built == none && $needed != none ]]; then
+    configure "$needed"
+  elif [[ $needed != none && $needed != "$built" ]]; then
+    configure all
+  fi
+  echo "$machine" >"$machine_file"
+}
+
+# compile [ARGUMENTS OF cmake --build] is silent when nothing has changed.
+compile() {
   cmake --build "$build_folder" --parallel "$(nproc)" "$@" | { grep --line-buffered -Ev '^ninja: no work to do|Re-checking globbed' || true; }
+}
+
+build() {
+  configure_for_all_cards
+  compile "$@"
 }

@@ -23,7 +23,7 @@ class Bm3dOperation final : public Operation {
                .outside = {border < Border::shrink ? border : Border::reflect, {}},
                .crop = border == Border::valid ? profile.footprint() : 0,
                .alpha_channel = input.alpha_channel(),
-               .is_rgb = colours >= 3,
+               .colours = colours,
                .noise = noise};
   }
 
@@ -69,7 +69,7 @@ class Bm3dOperation final : public Operation {
   Bm3dKernel kernel_for(const Operands& operands) const {
     Bm3dKernel kernel = kernel_;
     kernel.field = field_for(operands.sink.view.rows);
-    if (operands.sources.size() > 1) kernel.measured_noise = operands.sources[1].view.row<float>(0);
+    if (operands.sources.size() > 1) kernel.profile = profile_in(operands.sources[1]);
     return kernel;
   }
 
@@ -95,7 +95,7 @@ class Bm3d final : public WindowStage {
     const Bm3dProfile& profile = profile_ == Name::quality ? kBm3dQuality : kBm3dFast;
     lowering.weighted_by_alpha([&] {
       std::vector<Lowering::Held> measured;
-      if (!noise_) measured.push_back(measure_noise(lowering));
+      if (!noise_) measured.push_back(measure_noise_profile(lowering));
       lowering.apply(std::make_shared<Bm3dOperation>(lowering.format(), lowering.colours(), profile, border_,
                                                      static_cast<float>(noise_.value_or(0))),
                      measured);
@@ -127,9 +127,12 @@ void add_bm3d_stage(Registry& registry) {
        "figures for 8-bit "
        "pictures: so scaling a picture and its noise only scales the result. Under `border: shrink` blocks "
        "stay inside the "
-       "picture. `valid` cuts off all that sees the edge: 90 pixels a side, or 66 with `fast`. `noise: auto` "
-       "is that of "
-       "[nlm](#nlm).",
+       "picture. `valid` cuts off all that sees the edge: 90 pixels a side, or 66 with `fast`.\n\n"
+       "`noise: auto` [measures](noise.md) the noise of a real camera. The picture is filtered through a "
+       "curve that "
+       "evens the noise out over brightness, and each coefficient of each plane has its own deviation. A "
+       "figure means "
+       "white noise of that level.",
        {{"noise", std::string("auto")}, {"profile", std::string("fast")}}});
 }
 

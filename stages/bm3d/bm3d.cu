@@ -6,14 +6,20 @@ namespace {
 
 constexpr int kThreads = 128;
 
+__global__ void __launch_bounds__(Bm3dNoise::kEntries)
+    fill_noise(const NoiseProfile* profile, Bm3dNoise* noise) {
+  noise->fill(*profile, static_cast<int>(threadIdx.x));
+}
+
 __global__ void fill_field(const __grid_constant__ Source source, const __grid_constant__ Bm3dKernel kernel,
                            Tiling tiling) {
   const int x = tiling.origin().x + static_cast<int>(threadIdx.x);
   const int y = tiling.origin().y;
   if (x < kernel.field.width())
-    kernel.enter(
-        x, y, tiling.group(),
-        load_pixel(source, kernel.outside, kernel.field.left + x, kernel.field.top + y, tiling.group()));
+    kernel.enter(x, y, tiling.group(),
+                 kernel.stabilised(load_pixel(source, kernel.outside, kernel.field.left + x,
+                                              kernel.field.top + y, tiling.group()),
+                                   tiling.group()));
 }
 
 __global__ void average_field(const __grid_constant__ Bm3dField field, Bm3dPhase phase, Tiling tiling) {
@@ -46,6 +52,11 @@ template <>
 void cuda_kernel(const Operands& operands, CudaContext& context, const Bm3dKernel& kernel) {
   Bm3dKernel placed = kernel;
   placed.field.place(context.scratch(kernel.field.bytes()));
+  if (kernel.profile != nullptr) {
+    auto* measured = static_cast<Bm3dNoise*>(context.scratch(sizeof(Bm3dNoise)));
+    launch(fill_noise, 1, Bm3dNoise::kEntries, 0, context, kernel.profile, measured);
+    placed.field.measured = measured;
+  }
   const Source& source = operands.sources[0];
   const Tiling tiling(kThreads, 1, kernel.field.width(), {0, kernel.field.height()}, source.channels);
   launch(fill_field, tiling.grid(), kThreads, 0, context, source, placed, tiling);

@@ -5,7 +5,7 @@
 // Samples are in units of the noise, and what groups add up is the part that they *remove*. That is a few
 // units at any brightness, so it fits fixed point, and integer sums do not depend on their order.
 
-#include "stages/bm3d/transforms.h"
+#include "stages/bm3d/measured_noise.h"
 #include "stages/core/operands.h"
 
 namespace pipeline {
@@ -116,6 +116,9 @@ struct Bm3dField {
       nullptr;  // After the first phase the basic estimate, and after the second the removed part.
   std::uint32_t* sums = nullptr;
   std::int32_t* weights = nullptr;  // Of the blocks that have their corner there.
+  const Bm3dNoise* measured = nullptr;
+
+  PIPELINE_HD bool has_coloured_noise() const { return measured != nullptr && !measured->is_white; }
 
   PIPELINE_HD int width() const { return (across - 1) * step + kBlockSide; }
   PIPELINE_HD int height() const { return (down - 1) * step + kBlockSide; }
@@ -179,29 +182,36 @@ struct Bm3dKernel {
   Outside outside;
   int crop = 0;  // From each side.
   int alpha_channel = -1;
-  bool is_rgb = false;
+  int colours = 0;
   float noise = 0;
-  const float* measured_noise = nullptr;  // Takes the place of `noise`.
+  const NoiseProfile* profile = nullptr;  // Takes the place of `noise`.
 
-  PIPELINE_HD float sigma() const { return measured_noise != nullptr ? *measured_noise : noise; }
+  PIPELINE_HD float sigma() const { return field.measured != nullptr ? field.measured->sigma : noise; }
+  PIPELINE_HD bool stabilises(int channel) const {
+    return field.measured != nullptr && field.measured->curve.bends() && channel < colours;
+  }
+  PIPELINE_HD Pixel stabilised(Pixel pixel, int group) const {
+    for (int c = 0; c < kGroup; ++c) {
+      if (stabilises(group * kGroup + c)) pixel[c] = field.measured->curve.stabilised(pixel[c]);
+    }
+    return pixel;
+  }
   // -1 for a channel that is not filtered.
   PIPELINE_HD int plane_of(int channel) const {
     const int plane = alpha_channel >= 0 && channel > alpha_channel ? channel - 1 : channel;
     return channel == alpha_channel || plane >= field.planes ? -1 : plane;
   }
 
-  // The opponent space is orthonormal, so each plane has the noise of a channel.
-  static constexpr float kRootThird = 0.577350269F;
-  static constexpr float kRootSixth = 0.408248290F;
-
-  // (x, y) is in the field.
+  // (x, y) is in the field. Here and in cleaned(), pixels are stabilised.
   PIPELINE_HD void enter(int x, int y, int group, Pixel pixel) const {
     constexpr float kLargest = 1e15F;  // A group's sum of these can still be squared.
     const float scale = 1 / greater(sigma(), 1e-30F);
     for (float& value : pixel.v) value = clamped(value * scale, -kLargest, kLargest);
-    if (is_rgb && group == 0) {
-      pixel = {{(pixel[0] + pixel[1] + pixel[2]) * kRootThird, (pixel[0] - pixel[2]) * kRootHalf,
-                (pixel[0] - 2 * pixel[1] + pixel[2]) * kRootSixth, pixel[3]}};
+    if (colours >= 3 && group == 0) {
+      pixel = Opponent::from_rgb(pixel);
+      if (field.has_coloured_noise()) {
+        for (int c = 0; c < Opponent::kPlanes; ++c) pixel[c] *= field.measured->scales[c];
+      }
     }
     for (int c = 0; c < kGroup; ++c) {
       if (const int plane = plane_of(group * kGroup + c); plane >= 0)
@@ -216,18 +226,23 @@ struct Bm3dKernel {
       if (const int plane = plane_of(group * kGroup + c); plane >= 0)
         removed[c] = field.estimate[field.index(plane, x - field.left, y - field.top)];
     }
-    if (is_rgb && group == 0) {
-      const float grey = removed[0] * kRootThird;
-      const float warm = removed[1] * kRootHalf;
-      const float purple = removed[2] * kRootSixth;
-      removed = {{grey + warm + purple, grey - 2 * purple, grey - warm + purple, removed[3]}};
+    if (colours >= 3 && group == 0) {
+      if (field.has_coloured_noise()) {
+        for (int c = 0; c < Opponent::kPlanes; ++c) removed[c] /= field.measured->scales[c];
+      }
+      removed = Opponent::to_rgb(removed);
     }
     pixel.add(removed, -sigma());
     return pixel;
   }
 
   PIPELINE_HD Pixel operator()(const Source& source, int x, int y, int group) const {
-    return cleaned(x + crop, y + crop, group, load_pixel(source, {}, x + crop, y + crop, group));
+    Pixel pixel = cleaned(x + crop, y + crop, group,
+                          stabilised(load_pixel(source, {}, x + crop, y + crop, group), group));
+    for (int c = 0; c < kGroup; ++c) {
+      if (stabilises(group * kGroup + c)) pixel[c] = field.measured->curve.restored(pixel[c]);
+    }
+    return pixel;
   }
 };
 

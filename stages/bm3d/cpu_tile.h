@@ -158,7 +158,7 @@ class GroupFilter {
         collect(field_.noisy + (first + p) * field_.plane_size(), blocks_ + p * size_);
         if (kIsWiener) collect(field_.estimate + (first + p) * field_.plane_size(), guides_ + p * size_);
       }
-      for (int block = 0; block < planes * size_; block += kWidth) shrink(block);
+      for (int block = 0; block < planes * size_; block += kWidth) shrink(block, first);
       for (int p = 0; p < planes; ++p) give_back(first + p, p * size_);
     }
   }
@@ -198,16 +198,38 @@ class GroupFilter {
     transform_block<BlockTransform<kIsWiener>>(spectrum);
   }
 
+  // With small groups, the lanes hold blocks of several planes.
+  PIPELINE_HD void whiten(const V* spectrum, int first, int first_plane, V* whitened) const {
+    float numbers[kWidth];
+    for (int lane = 0; lane < kWidth; ++lane) numbers[lane] = static_cast<float>(first + lane);
+    const V blocks = load_lanes<V>(numbers);
+    const auto in_first = blocks < static_cast<float>(size_);
+    const auto in_second = blocks < static_cast<float>(2 * size_);
+    const float* factors[kPlanesAtOnce];
+    for (int p = 0; p < kPlanesAtOnce; ++p)
+      factors[p] = field_.measured->whitening_of(kIsWiener, first_plane + p);
+    PIPELINE_NO_UNROLL
+    for (int i = 0; i < kBlockPixels; ++i) {
+      const V later = in_second ? splat<V>(factors[1][i]) : splat<V>(factors[2][i]);
+      whitened[i] = spectrum[i] * (in_first ? splat<V>(factors[0][i]) : later);
+    }
+  }
+
   // Leaves what is removed from a vector's worth of blocks.
-  PIPELINE_HD void shrink(int first) {
+  PIPELINE_HD void shrink(int first, int first_plane) {
     V spectra[2][kBlockPixels];
     PIPELINE_NO_UNROLL
     for (int n = 0; n < (kIsWiener ? 2 : 1); ++n)
       spectrum_of(n == 0 ? blocks_[first] : guides_[first], spectra[n]);
     V noise_left{};
+    const V* guide = spectra[kIsWiener ? 1 : 0];
+    if (field_.has_coloured_noise()) {
+      whiten(guide, first, first_plane, spectra[1]);
+      guide = spectra[1];
+    }
     PIPELINE_NO_UNROLL
     for (int i = 0; i < kBlockPixels; ++i)
-      spectra[0][i] *= phase_.removed_share<kIsWiener>(spectra[kIsWiener ? 1 : 0][i], noise_left);
+      spectra[0][i] *= phase_.removed_share<kIsWiener>(guide[i], noise_left);
     store_lanes(noise_left_ + first, noise_left);
     restore_block<BlockTransform<kIsWiener>>(spectra[0]);
     transpose_(reinterpret_cast<float*>(spectra[0]), kWidth, blocks_[first], kBlockPixels, kWidth,

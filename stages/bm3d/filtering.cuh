@@ -89,6 +89,9 @@ __global__ void __launch_bounds__(FilterTile::kThreads, kIsWiener ? 3 : 4)
   __syncthreads();
 
   const int member = lane % kSize;
+  // Applied before the transform across the group, which moves coefficients between lanes.
+  const float* whitening =
+      field.has_coloured_noise() ? field.measured->whitening_of(kIsWiener, plane) : nullptr;
 #pragma unroll 1
   for (int n = static_cast<int>(threadIdx.x) / kSize;
        n < FilterTile::kGroupsAcross * FilterTile::kGroupsAcross; n += FilterTile::kThreads / kSize) {
@@ -107,22 +110,26 @@ __global__ void __launch_bounds__(FilterTile::kThreads, kIsWiener ? 3 : 4)
     const int y = row * field.step + Match::dy(match);
     const int corner = (y - top) * pitch + x - left;
 
-    const auto spectrum_of = [&](const float* pixels, float (&block)[kBlockPixels]) {
+    const auto spectrum_of = [&](const float* pixels, float (&block)[kBlockPixels], bool is_guide) {
 #pragma unroll
       for (int i = 0; i < kBlockPixels; ++i)
         block[i] = is_member ? pixels[corner + i / kBlockSide * pitch + i % kBlockSide] : 0;
       transform_block<BlockTransform<kIsWiener>>(block);
+      if (is_guide && whitening != nullptr) {
+#pragma unroll
+        for (int i = 0; i < kBlockPixels; ++i) block[i] *= __ldg(whitening + i);
+      }
       LaneHaar<kSize>::forward(block, members);
     };
     float shares[kBlockPixels];
     float noise_left = 0;
     if constexpr (kIsWiener) {
-      spectrum_of(basic, shares);
+      spectrum_of(basic, shares, true);
 #pragma unroll
       for (float& share : shares) share = phase.removed_share<true>(share, noise_left);
     }
     float block[kBlockPixels];
-    spectrum_of(noisy, block);
+    spectrum_of(noisy, block, !kIsWiener);
 #pragma unroll
     for (int i = 0; i < kBlockPixels; ++i)
       block[i] *= kIsWiener ? shares[i] : phase.removed_share<false>(block[i], noise_left);
@@ -131,6 +138,10 @@ __global__ void __launch_bounds__(FilterTile::kThreads, kIsWiener ? 3 : 4)
     LaneHaar<kSize>::inverse(block, members);
     if (!is_member) continue;
 
+    if (!kIsWiener && whitening != nullptr) {
+#pragma unroll
+      for (int i = 0; i < kBlockPixels; ++i) block[i] = __fdividef(block[i], __ldg(whitening + i));
+    }
     restore_block<BlockTransform<kIsWiener>>(block);
     const std::int32_t weight = Bm3dPhase::weight_for(noise_left);
     atomicAdd(field.weights + field.index(plane, x, y), weight);

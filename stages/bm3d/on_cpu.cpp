@@ -36,6 +36,13 @@ PlanarRow loaded(const Source& source, const Outside& outside, int x, int y, int
   return row;
 }
 
+void follow_curve(const Bm3dKernel& kernel, const PlanarRow& row, bool restores) {
+  for (int c = 0; c < kGroup && kernel.stabilises(row.group * kGroup + c); ++c) {
+    float* samples = row.data + c * row.pitch;
+    run_simd(CurveRun{kernel.field.measured->curve, restores, samples, samples, row.count});
+  }
+}
+
 void fill_field(const Source& source, CpuContext& context, const Bm3dKernel& kernel) {
   const Bm3dField& field = kernel.field;
   context.parallel_for(field.height(), [&](std::size_t index) {
@@ -44,6 +51,7 @@ void fill_field(const Source& source, CpuContext& context, const Bm3dKernel& ker
       for (int x = 0; x < field.width(); x += kRunWidth) {
         const PlanarRow row = loaded(source, kernel.outside, field.left + x, field.top + y,
                                      std::min(kRunWidth, field.width() - x), group);
+        follow_curve(kernel, row, false);
         for (int i = 0; i < row.count; ++i) kernel.enter(x + i, y, group, pixel_in(row, i));
       }
     }
@@ -78,6 +86,11 @@ void bm3d_on_cpu(const Operands& operands, CpuContext& context, Bm3dKernel kerne
   Bm3dField& field = kernel.field;
   const auto memory = std::make_unique_for_overwrite<std::byte[]>(field.bytes());
   field.place(memory.get());
+  Bm3dNoise measured{};
+  if (kernel.profile != nullptr) {
+    for (int entry = 0; entry < Bm3dNoise::kEntries; ++entry) measured.fill(*kernel.profile, entry);
+    field.measured = &measured;
+  }
   clear(field.noisy, field.bytes() / 2, context);
   fill_field(operands.sources[0], context, kernel);
   for (const Bm3dPhase& phase : kernel.phases) {
@@ -88,10 +101,12 @@ void bm3d_on_cpu(const Operands& operands, CpuContext& context, Bm3dKernel kerne
     for (int y = area.y; y < area.y + area.height; ++y) {
       const PlanarRow row =
           loaded(operands.sources[0], {}, area.x + kernel.crop, y + kernel.crop, area.width, area.group);
+      follow_curve(kernel, row, false);
       for (int i = 0; i < row.count; ++i) {
         const Pixel pixel = kernel.cleaned(row.x + i, row.y, area.group, pixel_in(row, i));
         for (int c = 0; c < kGroup; ++c) row.data[c * row.pitch + i] = pixel[c];
       }
+      follow_curve(kernel, row, true);
       store_row(operands.sink, {row.data, row.pitch, area.x, y, area.width, area.group});
     }
   });

@@ -1,5 +1,7 @@
 #include "stages/nlm/nlm.h"
 
+#include <algorithm>
+
 #include "stages/core/lowering.h"
 #include "stages/families.h"
 #include "stages/nlm/nlm_kernel.h"
@@ -9,6 +11,34 @@
 
 namespace pipeline {
 namespace {
+
+// Works on a copy of the block's input, since the next block shares some of those rows.
+void denoise_stabilised(const NlmKernel& kernel, Block block) {
+  const NoiseCurve& curve = kernel.measured_noise->curve;
+  const int planes = kernel.stabilised_planes(block.group);
+  const std::ptrdiff_t row_floats = block.pitch * kGroup * (1 + kernel.other_count);
+  std::vector<const float*> rows(block.height + kernel.window.y.size - 1);
+  const auto copy = std::make_unique_for_overwrite<float[]>(rows.size() * row_floats);
+  for (int j = 0; j < std::ssize(rows); ++j) {
+    float* row = copy.get() + j * row_floats;
+    rows[j] = row;
+    std::copy_n(block.in[j], row_floats, row);
+    for (int frame = 0; frame <= kernel.other_count; ++frame) {
+      for (int c = 0; c < planes; ++c) {
+        float* samples = row + (frame * kGroup + c) * block.pitch;
+        run_simd(CurveRun{curve, false, samples, samples, block.width + kernel.window.x.size - 1});
+      }
+    }
+  }
+  block.in = rows.data();
+  run_simd(kernel, block);
+  for (int j = 0; j < block.height; ++j) {
+    for (int c = 0; c < planes; ++c) {
+      float* samples = block.out[j] + c * block.pitch;
+      run_simd(CurveRun{curve, true, samples, samples, block.width});
+    }
+  }
+}
 
 // Its sources are the image, the neighbouring frames and, if it was measured, the noise.
 class NlmOperation final : public WindowOperation {
@@ -24,7 +54,11 @@ class NlmOperation final : public WindowOperation {
     gather_on_cpu(operands, context, kernel_for(operands));
   }
   void run_cpu(const Operands& operands, CpuContext& context) const override {
-    stencil_or_gather_on_cpu(operands, context, kernel_.cpu_shape(), kernel_for(operands));
+    const NlmKernel kernel = kernel_for(operands);
+    const StencilShape shape = kernel.cpu_shape();
+    if (kernel.stabilised_planes(0) == 0 || !shape.is_practical())
+      return stencil_or_gather_on_cpu(operands, context, shape, kernel);
+    stencil_on_cpu(operands, context, shape, [&](const Block& block) { denoise_stabilised(kernel, block); });
   }
   void run_cuda(const Operands& operands, CudaContext& context) const override {
     NlmKernel kernel = kernel_for(operands);
@@ -37,7 +71,7 @@ class NlmOperation final : public WindowOperation {
     NlmKernel kernel = kernel_;
     kernel.others = operands.sources.data() + 1;
     if (std::ssize(operands.sources) > 1 + kernel.other_count)
-      kernel.measured_noise = operands.sources.back().view.row<float>(0);
+      kernel.measured_noise = profile_in(operands.sources.back());
     return kernel;
   }
 
@@ -87,11 +121,12 @@ class Nlm final : public WindowStage {
                      .search = search,
                      .strength = static_cast<float>(strength_ * (is_temporal ? 1.2 : 1)),
                      .alpha_channel = lowering.format().alpha_channel(),
+                     .colours = lowering.colours(),
                      .noise = static_cast<float>(noise_.value_or(0))};
     lowering.weighted_by_alpha([&] {
       std::vector<Lowering::Held> others = lowering.neighbours();
       kernel.other_count = static_cast<int>(others.size());
-      if (!noise_) others.push_back(measure_noise(lowering));
+      if (!noise_) others.push_back(measure_noise_profile(lowering));
       lowering.apply(std::make_shared<NlmOperation>(lowering.format().shape, kernel), others);
     });
   }
@@ -125,26 +160,27 @@ class Nlm final : public WindowStage {
 std::unique_ptr<Stage> make_nlm_stage() { return std::make_unique<Nlm>(); }
 
 void add_nlm_stage(Registry& registry) {
-  registry.add<Nlm>({"nlm",
-                     "Non-local means: denoises each pixel with those whose surroundings look the same.",
-                     "A pixel in the search window weighs `exp(-max(d - 2 noise^2, 0) / h^2)`, where `d` is "
-                     "the mean squared difference of the two "
-                     "patches over their `n` colour samples and `h = 1.3 strength noise / n^0.25`, or 1.2 "
-                     "times that with `frames`. Channels "
-                     "are denoised together, four at a time. "
-                     "`border: shrink` cuts the search window; patches are then clamped. On CUDA, patches "
-                     "above 11 take a much slower kernel.\n\n"
-                     "In a volume, patches and windows are cubes, `h` is 1.3 times as large, and a patch of "
-                     "3 on one channel is much "
-                     "the fastest. `model: rician` "
-                     "averages the squares and gives `sqrt(max(mean - 2 noise^2, 0))`.\n\n"
-                     "`noise: auto` takes the median response of a 3x3 Laplacian difference, which assumes "
-                     "noise that is independent from pixel to "
-                     "pixel: give a figure for grain that compression or scaling has smeared. Perfectly flat "
-                     "areas are passed over, and a picture "
-                     "that is more than three quarters flat counts as clean; a volume, which may be masked, "
-                     "does not. Under `model: rician` it allows for the narrower spread of dark areas.",
-                     {{"noise", std::string("auto")}, {"search", 11.0}}});
+  registry.add<Nlm>(
+      {"nlm",
+       "Non-local means: denoises each pixel with those whose surroundings look the same.",
+       "A pixel in the search window weighs `exp(-max(d - 2 noise^2, 0) / h^2)`, where `d` is "
+       "the mean squared difference of the two "
+       "patches over their `n` colour samples and `h = 1.3 strength noise / n^0.25`, or 1.2 "
+       "times that with `frames`. Channels "
+       "are denoised together, four at a time. "
+       "`border: shrink` cuts the search window; patches are then clamped. On CUDA, patches "
+       "above 11 take a much slower kernel.\n\n"
+       "In a volume, patches and windows are cubes, `h` is 1.3 times as large, and a patch of "
+       "3 on one channel is much "
+       "the fastest. `model: rician` "
+       "averages the squares and gives `sqrt(max(mean - 2 noise^2, 0))`.\n\n"
+       "`noise: auto` [measures](noise.md) how the noise grows with brightness, how far it is smeared "
+       "between pixels, and how it divides between luma and chroma. The picture is filtered through a curve "
+       "that "
+       "evens the noise out, as if for white noise that needs as much smoothing. A figure means white noise "
+       "of that "
+       "level. For volumes and `model: rician`, `auto` takes the noise to be white and measures one level.",
+       {{"noise", std::string("auto")}, {"search", 11.0}}});
 }
 
 }  // namespace pipeline

@@ -46,13 +46,28 @@ __device__ __forceinline__ float sum_across(float value) {
   return right + __shfl_up_sync(~0U, right, kReach) - value;
 }
 
+// Takes the first `count` floats of some planes through the noise's curve. The caller synchronises first.
+template <int kThreads, bool kRestores>
+__device__ __forceinline__ void follow_curve(const NoiseProfile* noise, int planes, Tile tile, int count) {
+  if (planes == 0) return;
+  const NoiseCurve curve = noise->curve;
+#pragma unroll 1
+  for (int c = 0; c < planes; ++c) {
+    float* samples = tile.at(c, 0, 0);
+    for (int i = static_cast<int>(threadIdx.x); i < count; i += kThreads)
+      samples[i] = kRestores ? curve.restored(samples[i]) : curve.stabilised(samples[i]);
+  }
+  __syncthreads();
+}
+
 // Out of line, or each patch size would have a copy.
 template <int kThreads>
 __device__ __noinline__ void load_frame(const Direct<Source>& frame, Outside outside, int group, int2 origin,
-                                        QuadGrid grid, Tile tile) {
+                                        QuadGrid grid, Tile tile, const NoiseProfile* noise, int stabilised) {
   __syncthreads();
   load_tile<kThreads>(frame, outside, group, origin, grid, tile);
   __syncthreads();
+  follow_curve<kThreads, false>(noise, stabilised, tile, tile.plane);
 }
 
 // Keeping the patches across a call costs a quarter of the speed, so a single frame has a kernel without one.
@@ -95,7 +110,8 @@ struct NlmTile {
     for (int frame = 0; frame <= (kHasOthers ? kernel.other_count : 0); ++frame) {
       if (frame > 0)
         load_frame<kThreads>(others[frame - 1], {kernel.patch_border(), {}}, work.group, work.input_origin,
-                             work.loaded, work.tile);
+                             work.loaded, work.tile, kernel.measured_noise,
+                             kernel.stabilised_planes(work.group));
       if (y >= work.height) continue;
 #pragma unroll 1
       for (int dy = 0; dy < kernel.search; dy += kOffsets) {
@@ -154,13 +170,22 @@ struct NlmTile {
   }
 
   template <int kPatch = 3>
-  __device__ __forceinline__ void operator()(const Source& source, const StencilTile& work) const {
+  __device__ __forceinline__ void run_for_patch(const Source& source, const StencilTile& work) const {
     if constexpr (kPatch < kLargestPatch) {
-      if (kernel.patch > kPatch) return operator()<kPatch + 2>(source, work);
+      if (kernel.patch > kPatch) return run_for_patch<kPatch + 2>(source, work);
     }
     if (work.planes == 3) return run<kPatch, 3>(source, work);
     if (work.planes == 1) return run<kPatch, 1>(source, work);
     run<kPatch, 4>(source, work);
+  }
+
+  __device__ __forceinline__ void operator()(const Source& source, const StencilTile& work) const {
+    follow_curve<kThreads, false>(kernel.measured_noise, kernel.stabilised_planes(work.group), work.tile,
+                                  work.tile.plane);
+    run_for_patch(source, work);
+    __syncthreads();
+    follow_curve<kThreads, true>(kernel.measured_noise, kernel.stabilised_planes(work.group), work.tile,
+                                 work.height * work.tile.pitch);
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stages/cpu/stencil.h"
+#include "stages/noise/profile.h"
 
 namespace pipeline {
 
@@ -32,15 +33,22 @@ struct NlmKernel {
   int search = 1;
   float strength = 1;
   int alpha_channel = -1;
+  int colours = 0;
   float noise = 0;
-  const float* measured_noise = nullptr;  // Takes the place of `noise`.
-  int other_count = 0;                    // Neighbouring frames to search.
+  const NoiseProfile* measured_noise = nullptr;  // Takes the place of `noise`.
+  int other_count = 0;                           // Neighbouring frames to search.
   const Source* others = nullptr;
 
   PIPELINE_HD NlmWeights weights(int planes, int group) const {
     // Alpha is compared but has no noise, so it does not count as a sample.
     return NlmWeights::of(patch * patch * (group == 0 && alpha_channel >= 0 ? planes - 1 : planes),
-                          measured_noise != nullptr ? *measured_noise : noise, strength);
+                          measured_noise != nullptr ? measured_noise->as_white : noise, strength);
+  }
+
+  // How many of a group's first planes are filtered through the noise's curve.
+  PIPELINE_HD int stabilised_planes(int group) const {
+    if (measured_noise == nullptr || !measured_noise->curve.bends()) return 0;
+    return clamped(colours - group * kGroup, 0, int{kGroup});
   }
 
   // Under `shrink` only the search is cut: a patch needs all its pixels to be compared with another.
@@ -51,8 +59,13 @@ struct NlmKernel {
   PIPELINE_HD Pixel operator()(const Source& source, int x, int y, int group) const {
     const int planes = channels_in_group(source.channels, group);
     const NlmWeights weight_of = weights(planes, group);
+    const int stabilised = stabilised_planes(group);
     const auto at = [&](const Source& frame, int i, int j) {
-      return load_pixel(frame, {patch_border(), {}}, window.left(x) + i, window.top(y) + j, group);
+      Pixel pixel = load_pixel(frame, {patch_border(), {}}, window.left(x) + i, window.top(y) + j, group);
+      for (int c = 0; c < kGroup; ++c) {
+        if (c < stabilised) pixel[c] = measured_noise->curve.stabilised(pixel[c]);
+      }
+      return pixel;
     };
     Pixel sum;
     float total = 0;
@@ -75,6 +88,9 @@ struct NlmKernel {
       }
     }
     for (float& value : sum.v) value /= total;
+    for (int c = 0; c < kGroup; ++c) {
+      if (c < stabilised) sum[c] = measured_noise->curve.restored(sum[c]);
+    }
     return sum;
   }
 

@@ -26,6 +26,7 @@ class NoiseEstimate final : public Operation {
   Shape output_shape() const override { return {1, 1, 1}; }
   RowRange rows_read(std::size_t /*source*/, RowRange /*rows*/) const override { return {0, height_}; }
   bool is_volumetric() const override { return is_volume_; }
+  std::vector<std::string> reported_values() const override { return {"noise"}; }
 
   void run_plain(const Operands& operands, CpuContext& /*context*/) const override {
     float guess = NoiseKernel::kFirstGuess;
@@ -59,9 +60,12 @@ Parameter& declare_noise(Parameters& parameters, std::optional<double>& noise) {
       .range(0, kLargestIntensity);
 }
 
+std::shared_ptr<const Operation> make_noise_estimate(Shape input, int colours, NoiseModel model) {
+  return std::make_shared<NoiseEstimate>(input, colours, model);
+}
+
 Lowering::Held measure_noise(Lowering& lowering, NoiseModel model) {
-  return lowering.measure(
-      std::make_shared<NoiseEstimate>(lowering.format().shape, lowering.colours(), model));
+  return lowering.measure(make_noise_estimate(lowering.format().shape, lowering.colours(), model));
 }
 
 }  // namespace pipeline

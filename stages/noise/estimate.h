@@ -11,7 +11,10 @@ enum class NoiseModel : std::uint8_t { gaussian, rician };
 // Declares `noise`: a figure, or `auto`, which leaves the member empty.
 Parameter& declare_noise(Parameters& parameters, std::optional<double>& noise);
 
-// A 1x1 image with the standard deviation of the image's noise. It stays on the device that measured it.
+// Makes a 1x1 image with the standard deviation of the image's noise, which it takes to be white.
+std::shared_ptr<const Operation> make_noise_estimate(Shape input, int colours, NoiseModel model);
+
+// The result stays on the device that measured it.
 Lowering::Held measure_noise(Lowering& lowering, NoiseModel model = NoiseModel::gaussian);
 
 // The median response to Immerkaer's mask, which cancels shading and straight edges, over a lattice of 3x3

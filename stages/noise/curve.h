@@ -14,7 +14,7 @@ struct NoiseCurve {
   float knee = 1;      // In units above black. Below it the curve goes on straight.
   float variance = 0;  // Of stabilised noise, in squared units.
 
-  PIPELINE_HD bool bends() const { return exponent > 0; }
+  PIPELINE_HD bool bends() const { return exponent != 0; }
 
   template <typename V>
   PIPELINE_HD V stabilised(V value) const {
@@ -25,7 +25,7 @@ struct NoiseCurve {
     return black + unit * (raised * (1 / root) + (level - curved) * (raised / curved));
   }
 
-  // For a value that has been denoised. The curve is concave, so the mean of stabilised samples lies too low,
+  // For a value that has been denoised. The curve bends, so the mean of stabilised samples is off
   // by a quarter of the slope of their variance. That fades towards the knee, where there is no light.
   template <typename V>
   PIPELINE_HD V restored(V value) const {

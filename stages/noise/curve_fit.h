@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds how noise grows with brightness. Brightness runs from 0 at the darkest block to 1 at the brightest.
+// Finds how noise changes with brightness. Brightness runs from 0 at the darkest block to 1 at the brightest.
 
 #include "stages/noise/curve.h"
 #include "stages/noise/histogram.h"
@@ -40,7 +40,7 @@ struct PowerLaw {
   float centre = 0;  // With `height`, the line's centre of weight.
   float height = 0;
   float weight = 0;
-  float rise = 0;     // How much the line varies over the knots,
+  float change = 0;   // How much the line varies over the knots,
   float scatter = 0;  // and how much they vary around it.
   float loss = 0.01F;
 
@@ -83,6 +83,7 @@ struct PowerLaw {
   // With less than about one photon a pixel no curve can even the noise out. Anscombe's answer is to add 3/8
   // of a photon, where the offset is 0.6 deviations: this is what the offset lacks of that.
   PIPELINE_HD float shortfall() const {
+    if (slope <= 0) return 0;
     const float least = expf((logf(0.6F) + height - slope * centre) / (1 - slope));
     return greater(lesser(least, 1.0F) - offset, 0.0F);
   }
@@ -112,9 +113,11 @@ struct PowerLaw {
     const float spread = greater(sum_xx / total - mean_x * mean_x, 0.0F);
     centre += mean_x;
     height += slope * mean_x + sum_r / total;
-    slope = clamped(slope + (sum_xr - mean_x * sum_r) / total / (spread + 1e-4F), 0.0F, kSteepest);
+    // After a tone curve, noise falls with brightness. It does so gently, which takes a large offset.
+    const float lowest = -0.8F * clamped(12 * offset - 0.25F, 0.0F, 1.0F);
+    slope = clamped(slope + (sum_xr - mean_x * sum_r) / total / (spread + 1e-4F), lowest, kSteepest);
     weight = total;
-    rise = slope * square_root(spread);
+    change = magnitude(slope) * square_root(spread);
     scatter = square_root(sum_rr / total);
   }
 
@@ -130,8 +133,8 @@ struct PowerLaw {
 
 struct CurveFit {
   NoiseCurve curve;  // In the picture's own units.
-  float adoption;    // 0 where the knots show no sure rise.
-  float black;       // Where the fitted variance is 0.
+  float adoption;    // 0 where the knots show no sure change.
+  float black;       // Where the fitted variance is 0, or has its pole.
   float starved;     // The brightness below which the curve cannot even the noise out.
 
   // What a block of this brightness counts for.
@@ -157,7 +160,8 @@ struct CurveFit {
       total += weight;
     }
     const PowerLaw line = PowerLaw::through(knots, exp2f(sum / total));
-    const float adoption = ramp(line.rise, 0.14F, 0.28F) * ramp(line.rise / (line.scatter + 0.01F), 1.5F, 3) *
+    const float adoption = ramp(line.change, 0.14F, 0.28F) *
+                           ramp(line.change / (line.scatter + 0.01F), 1.5F, 3) *
                            ramp(line.weight, 0.7F, 1.5F);
     if (adoption == 0) return {};
     const float shift = line.shortfall();

@@ -6,8 +6,7 @@
 #include <cstddef>
 
 #include "stages/noise/curve_fit.h"
-#include "stages/noise/spectrum.h"
-#include "stages/shared/block_transforms.h"
+#include "stages/noise/evidence.h"
 
 namespace pipeline {
 
@@ -37,16 +36,18 @@ struct SurveyTile {
 };
 
 struct SurveyBlock {
-  static constexpr int kSums = Opponent::kPlanes * kRings;
+  static constexpr int kVariances = Opponent::kPlanes * kRings;
 
   float deviation;
   float weight;
-  float variances[kSums];  // By plane and ring. Ring 0 has 1, so that its sum is that of the weights.
+  float variances[kVariances];  // By plane and ring. Ring 0 has 1, so that its sum is that of the weights.
 };
 
 // The working memory.
 struct SurveyState {
   static constexpr int kChunks = 128;
+  // The variances of the quiet blocks, and then those of the busy ones' luma.
+  static constexpr int kSums = SurveyBlock::kVariances + kRings;
 
   // These start at zero.
   struct Counts {
@@ -61,8 +62,8 @@ struct SurveyState {
   float losses[PowerLaw::kOffsets];
   CurveFit fit;
   QuietBlocks quiet;
-  float chunk_sums[kChunks][SurveyBlock::kSums];
-  float sums[SurveyBlock::kSums];
+  float chunk_sums[kChunks][kSums];
+  float sums[kSums];
 };
 
 struct NoiseSurvey {
@@ -111,8 +112,8 @@ struct NoiseSurvey {
     loop.template operator()<Step::stabilise>(lattice.tiles() * kBlockPixels);
     loop.template operator()<Step::describe_blocks>(lattice.blocks());
     loop.template operator()<Step::choose_blocks>(1);
-    loop.template operator()<Step::sum_chunks>(SurveyState::kChunks * SurveyBlock::kSums);
-    loop.template operator()<Step::sum_all>(SurveyBlock::kSums);
+    loop.template operator()<Step::sum_chunks>(SurveyState::kChunks * SurveyState::kSums);
+    loop.template operator()<Step::sum_all>(SurveyState::kSums);
     loop.template operator()<Step::conclude>(1);
   }
 
@@ -138,7 +139,7 @@ struct NoiseSurvey {
       state->quiet = QuietBlocks::of(state->counts.blocks, greater(brightest() / stabilised_range(), 1.0F));
     }
     if constexpr (kStep == Step::sum_chunks)
-      sum_chunk(index / SurveyBlock::kSums, index % SurveyBlock::kSums);
+      sum_chunk(index / SurveyState::kSums, index % SurveyState::kSums);
     if constexpr (kStep == Step::sum_all) {
       float sum = 0;
       PIPELINE_UNROLL
@@ -176,39 +177,6 @@ struct NoiseSurvey {
     return 1 - ramp(tile.repeated, 0.25F, 0.4F) * ramp(tile.fine / range(), 0.02F, 0.04F);
   }
 
-  // Leaves the squares of the coefficients, less what even shading puts into them.
-  PIPELINE_HD static void to_energies(float (&block)[kBlockPixels]) {
-    transform_block<CosineTransform>(block);
-    constexpr float kOfSlope[3] = {0.1045F, 0.0312F, 0.0079F};
-    PIPELINE_UNROLL
-    for (int n = 0; n < 3; ++n) {
-      const int frequency = 2 * n + 3;
-      const int row = frequency * kBlockSide;
-      block[frequency] -= kOfSlope[n] * block[1];
-      block[row] -= kOfSlope[n] * block[kBlockSide];
-    }
-    block[0] = block[1] = block[kBlockSide] = 0;
-    PIPELINE_UNROLL
-    for (float& value : block) value *= value;
-  }
-
-  template <int kCoefficient = 0>
-  PIPELINE_HD static void add_to_rings(const float (&energies)[kBlockPixels], RingSpectrum& spectrum) {
-    constexpr int kRing = ring_of(kCoefficient);
-    if constexpr (kRing > 0) {
-      constexpr float kShare = 1 / RingSpectrum::measured_in(kRing);
-      spectrum.variance[kRing] += energies[kCoefficient] * kShare;
-    }
-    if constexpr (kCoefficient + 1 < kBlockPixels) add_to_rings<kCoefficient + 1>(energies, spectrum);
-  }
-
-  PIPELINE_HD static RingSpectrum spectrum_of(float (&block)[kBlockPixels]) {
-    to_energies(block);
-    RingSpectrum spectrum{};
-    add_to_rings(block, spectrum);
-    return spectrum;
-  }
-
   PIPELINE_HD float* pixels_of(int tile) const {
     return pixels + static_cast<std::ptrdiff_t>(tile) * kBlockPixels;
   }
@@ -237,7 +205,7 @@ struct NoiseSurvey {
       repeated += static_cast<int>(block[i] == block[(i + 1) % kBlockPixels]);
       finite += static_cast<int>(magnitude(block[i]) < NoiseCurve::kLargest);
     }
-    const RingSpectrum spectrum = spectrum_of(block);
+    const RingSpectrum spectrum = RingSpectrum::of(block);
     const SurveyTile tile{finite == kBlockPixels,
                           finite == kBlockPixels && repeated < kBlockPixels,
                           sum / kBlockPixels,
@@ -309,7 +277,7 @@ struct NoiseSurvey {
       PIPELINE_UNROLL
       for (int i = 0; i < kBlockPixels; ++i) block[i] += factor * pixels_of(first_tile + c)[i];
     }
-    return spectrum_of(block);
+    return RingSpectrum::of(block);
   }
 
   // Floats, but in one order on every device.
@@ -318,7 +286,10 @@ struct NoiseSurvey {
     float sum = 0;
     for (int index = chunk; index < lattice.blocks(); index += SurveyState::kChunks) {
       const SurveyBlock& block = blocks[index];
-      sum += block.weight * quiet.weight(block.deviation) * block.variances[which];
+      const float share = which < SurveyBlock::kVariances
+                              ? quiet.weight(block.deviation)
+                              : ramp(block.deviation, 0.8F * quiet.busy, 1.2F * quiet.busy);
+      sum += block.weight * share * block.variances[which % SurveyBlock::kVariances];
     }
     state->chunk_sums[chunk][which] = sum;
   }
@@ -330,9 +301,10 @@ struct NoiseSurvey {
     const float reliable = white > 0 ? ramp(usable, 30, 120) * ramp(weight, 0, 0.01F) : 0;
     if (reliable == 0) return {.noise = white, .luma = white, .chroma = white, .as_white = white};
 
-    NoiseEvidence evidence{{}, state->quiet, lattice.planes() > 1};
+    const float* busy = state->sums + SurveyBlock::kVariances;
+    NoiseEvidence evidence{{}, state->quiet, lattice.planes() > 1, square_root(busy[6] / busy[2])};
     PIPELINE_UNROLL
-    for (int n = 0; n < SurveyBlock::kSums; ++n) {
+    for (int n = 0; n < SurveyBlock::kVariances; ++n) {
       const float sum = state->sums[evidence.has_colour ? n : n % kRings];
       evidence.planes[n / kRings].variance[n % kRings] = sum / weight + 1e-16F;
     }

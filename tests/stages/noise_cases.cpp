@@ -55,8 +55,8 @@ void for_each_noisy_scene(int width, int height,
       {"bm3d fast", registry().make("bm3d", {{"profile", std::string("fast")}})}};
   std::minstd_rand random(width);
   std::size_t turn = 0;
-  for (const NoiseKind kind :
-       {NoiseKind{true, 0}, NoiseKind{false, 1}, NoiseKind{true, 1}, NoiseKind{false, 2}}) {
+  for (const NoiseKind kind : {NoiseKind{true, 0}, NoiseKind{false, 1}, NoiseKind{true, 1},
+                               NoiseKind{false, 2}, NoiseKind{false, -0.6F}}) {
     for (const StageCase& each : cases) {
       const auto [channels, alpha] = kLayouts.at(turn++ % kLayouts.size());
       INFO(each.label << ", " << channels << " channels, correlated " << kind.is_correlated << ", exponent "

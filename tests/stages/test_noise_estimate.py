@@ -38,6 +38,11 @@ def measured(pipeline, pictures):
     return [file["measured"][0] for file in sorted(files, key=lambda file: file["input"])]
 
 
+def deviation_at(found, value):
+    above_black = (value - found["black"]) / (found["brightness"] - found["black"])
+    return found["noise"] * above_black ** (found["exponent"] / 2)
+
+
 def test_white_noise_is_reported_as_such(pipeline):
     deviations = [0.002, 0.02, 0.2]
     pictures = [2 + slope(3) + each * smeared_noise((256, 320, 3), 0) for each in deviations]
@@ -75,9 +80,16 @@ def test_the_reported_curve_gives_the_noise_at_each_brightness(pipeline, seed):
     [found] = measured(pipeline, [picture])
     assert found["exponent"] == pytest.approx(exponent, abs=0.15)
     for level in [0.02, 0.1, 0.8]:
-        above_black = (black + scale * level - found["black"]) / (found["brightness"] - found["black"])
-        deviation = found["noise"] * above_black ** (found["exponent"] / 2)
+        deviation = deviation_at(found, black + scale * level)
         assert deviation == pytest.approx(scale * 0.03 * level ** (exponent / 2), rel=0.1)
+
+
+def test_noise_that_falls_with_brightness_is_followed(pipeline):
+    clean = 0.1 + slope(3)
+    picture = clean + 0.01 / np.sqrt(clean) * smeared_noise(clean.shape, 0)
+    [found] = measured(pipeline, [picture])
+    for level in [0.15, 0.4, 1]:
+        assert deviation_at(found, level) == pytest.approx(0.01 / np.sqrt(level), rel=0.1)
 
 
 def test_verbose_shows_what_was_measured(pipeline):
@@ -209,6 +221,13 @@ def test_clean_photographs_stay_nearly_as_they_are(pipeline, data, stage):
     least = min(psnr(*pair) for pair in zip(filter_all(pipeline, [stage], clean), clean, strict=True))
     print(f"{stage}: at least {least:.1f} dB")
     assert least >= 46
+
+
+def test_clean_photographs_that_were_scaled_down_are_mostly_left_alone(pipeline, data):
+    clean = [load(path) for path in sorted((data / "training").glob("*-lossless.png"))]
+    scores = [psnr(*pair) for pair in zip(filter_all(pipeline, [FAST_BM3D], clean), clean, strict=True)]
+    print(f"scaled down: median {np.median(scores):.1f} dB, least {min(scores):.1f}")
+    assert np.quantile(scores, 0.25) >= 45
 
 
 @pytest.mark.parametrize(

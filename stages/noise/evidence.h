@@ -3,8 +3,7 @@
 // Tells noise from texture in the spectrum of a picture's quietest blocks. Deviations are in units of the
 // picture's range. docs/noise.md has the reasoning, and the pictures that the limits were chosen on.
 
-#include "stages/noise/histogram.h"
-#include "stages/noise/profile.h"
+#include "stages/noise/ring_spectrum.h"
 
 namespace pipeline {
 
@@ -14,6 +13,7 @@ struct QuietBlocks {
   float highest;
   float share;   // Of all blocks, those that are nearly as quiet as the quietest.
   float spread;  // Of the quietest fifth: about 1.2 where they hold noise alone.
+  float busy;    // The busiest tenth lies above this.
 
   PIPELINE_HD static QuietBlocks of(const DeviationHistogram& blocks, float peak) {
     const float tenth = blocks.quantile(0.1F);
@@ -30,66 +30,12 @@ struct QuietBlocks {
     const auto among_the_rest = [&](float share)
                                     PIPELINE_INLINE { return blocks.quantile(blend(passed, 1, share)); };
     return {lowest, lesser(2.5F * quietest, among_the_rest(0.3F)),
-            blocks.share_below(2.5F * quietest) - passed, among_the_rest(0.2F) / among_the_rest(0.03F)};
+            blocks.share_below(2.5F * quietest) - passed, among_the_rest(0.2F) / among_the_rest(0.03F),
+            blocks.quantile(0.9F)};
   }
 
   PIPELINE_HD float weight(float deviation) const {
     return ramp(deviation, 1.1F * highest, 0.9F * highest) * ramp(lowest / deviation, 1.2F, 0.8F);
-  }
-};
-
-// One plane's variance in each ring.
-struct RingSpectrum {
-  float variance[kRings];
-
-  // Of a ring's coefficients, those that are measured. The mean and the two slopes belong to the picture.
-  PIPELINE_HD static constexpr float measured_in(int ring) {
-    constexpr float kCounts[kRings] = {0, 1, 4, 5, 9, 8, 11, 11, 12};
-    return kCounts[ring];
-  }
-
-  PIPELINE_HD float deviation(int first_ring, int last_ring) const {
-    float sum = 0;
-    float count = 0;
-    PIPELINE_UNROLL
-    for (int ring = first_ring; ring <= last_ring; ++ring) {
-      sum += variance[ring] * measured_in(ring);
-      count += measured_in(ring);
-    }
-    return square_root(sum / count);
-  }
-  PIPELINE_HD float coarse() const { return deviation(2, 3); }
-  PIPELINE_HD float fine() const { return deviation(7, 8); }
-  // 1 for white noise; about 2.5 after demosaicing, and above 4 once a camera has smoothed it.
-  PIPELINE_HD float fall() const { return coarse() / fine(); }
-
-  // The white part, and `share` of what the lower frequencies have beyond it.
-  PIPELINE_HD RingSpectrum with_excess(float share) const {
-    RingSpectrum result = *this;
-    result.variance[1] = clamped(variance[1], variance[2], 2.5F * variance[2]);
-    result.variance[0] = result.variance[1] * (result.variance[1] / variance[2]);
-    const float white = squared(lesser(fine(), deviation(5, 8)));
-    for (float& each : result.variance) each = white + share * greater(each - white, 0.0F);
-    return result;
-  }
-
-  PIPELINE_HD float pixel_variance() const {
-    float sum = variance[0] + 2 * variance[1];
-    PIPELINE_UNROLL
-    for (int ring = 1; ring < kRings; ++ring) sum += variance[ring] * measured_in(ring);
-    return sum / 64;
-  }
-
-  // Between pixels side by side. It is 0 for white noise.
-  PIPELINE_HD float covariance() const {
-    // A cosine of frequency u has squared differences that add up to 4 sin^2(u pi / 16). These are the sums
-    // of that over each ring.
-    constexpr float kDifferences[kRings] = {0,        0.3045F,  1.3238F,  3.2073F, 9.7931F,
-                                            12.2688F, 21.7460F, 25.1097F, 38.2468F};
-    float sum = 0;
-    PIPELINE_UNROLL
-    for (int ring = 0; ring < kRings; ++ring) sum += kDifferences[ring] * variance[ring];
-    return pixel_variance() - sum / (2 * kBlockSide * (kBlockSide - 1));
   }
 };
 
@@ -98,10 +44,19 @@ struct NoiseEvidence {
   RingSpectrum planes[Opponent::kPlanes];
   QuietBlocks blocks;
   bool has_colour;
+  float sharpness;  // In the luma of the busiest blocks, the deviation of ring 6 over that of ring 2.
 
   PIPELINE_HD float chroma_coarse() const { return (planes[1].coarse() + planes[2].coarse()) / 2; }
   PIPELINE_HD float chroma_fine() const { return (planes[1].fine() + planes[2].fine()) / 2; }
   PIPELINE_HD float chroma_share() const { return has_colour ? chroma_coarse() / planes[0].coarse() : 0.7F; }
+
+  // From 0 to 1. A picture that was scaled down is sharper than a camera's own pixels, and its faint texture
+  // falls evenly with frequency, where a camera's noise has a shoulder.
+  PIPELINE_HD float is_scaled_down() const {
+    const RingSpectrum& luma = planes[0];
+    const float shoulder = luma.variance[3] / square_root(luma.variance[1] * luma.variance[6]);
+    return ramp(sharpness / shoulder, 0.065F, 0.1F) * ramp(luma.deviation(2, 2), 0.05F, 0.03F);
+  }
 
   // From 0 to 1: whether the excess at low frequencies is noise. Texture has one too, so it takes one of
   // three signs.
@@ -135,8 +90,11 @@ struct NoiseEvidence {
   PIPELINE_HD float allowance() const {
     const float wanted =
         0.095F / planes[0].deviation(2, 2) * powf(0.5F / greater(chroma_share(), 0.3F), 0.7F);
-    const float least = blend(0.85F, 1.9F, ramp(blocks.share, 0.75F, 0.95F));
-    return lesser(greater(wanted, least), blend(3.2F, 1.2F, ramp(chroma_share(), 0.65F, 0.95F)));
+    const float least = blend(0.85F, 1.9F, ramp(blocks.share, 0.7F, 0.95F));
+    // Equal chroma is plain noise in each channel. More comes from a colour matrix, which makes it uneven.
+    const float most =
+        blend(3.2F, 1.2F, ramp(chroma_share(), 0.65F, 0.95F)) + 0.4F * ramp(chroma_share(), 1, 1.25F);
+    return blend(lesser(greater(wanted, least), most), 0.85F, is_scaled_down());
   }
 
   // All but the curve, in the picture's own units. `white` is the estimate for white noise, which stands

@@ -199,7 +199,7 @@ class GroupFilter {
   }
 
   // With small groups, the lanes hold blocks of several planes.
-  PIPELINE_HD void whiten(const V* spectrum, int first, int first_plane, V* whitened) const {
+  PIPELINE_HD void whiten(V (&spectrum)[kBlockPixels], int first, int first_plane) const {
     float numbers[kWidth];
     for (int lane = 0; lane < kWidth; ++lane) numbers[lane] = static_cast<float>(first + lane);
     const V blocks = load_lanes<V>(numbers);
@@ -211,7 +211,7 @@ class GroupFilter {
     PIPELINE_NO_UNROLL
     for (int i = 0; i < kBlockPixels; ++i) {
       const V later = in_second ? splat<V>(factors[1][i]) : splat<V>(factors[2][i]);
-      whitened[i] = spectrum[i] * (in_first ? splat<V>(factors[0][i]) : later);
+      spectrum[i] *= in_first ? splat<V>(factors[0][i]) : later;
     }
   }
 
@@ -223,13 +223,21 @@ class GroupFilter {
       spectrum_of(n == 0 ? blocks_[first] : guides_[first], spectra[n]);
     V noise_left{};
     const V* guide = spectra[kIsWiener ? 1 : 0];
-    if (field_.has_coloured_noise()) {
-      whiten(guide, first, first_plane, spectra[1]);
-      guide = spectra[1];
+    if (field_.has_coloured_noise() && size_ >= kWidth) {
+      const float* factors = field_.measured->whitening_of(kIsWiener, first_plane + first / size_);
+      PIPELINE_NO_UNROLL
+      for (int i = 0; i < kBlockPixels; ++i)
+        spectra[0][i] *= phase_.removed_share<kIsWiener>(guide[i] * factors[i], noise_left);
+    } else {
+      if (field_.has_coloured_noise()) {
+        if (!kIsWiener) __builtin_memcpy(spectra[1], spectra[0], sizeof spectra[0]);
+        whiten(spectra[1], first, first_plane);
+        guide = spectra[1];
+      }
+      PIPELINE_NO_UNROLL
+      for (int i = 0; i < kBlockPixels; ++i)
+        spectra[0][i] *= phase_.removed_share<kIsWiener>(guide[i], noise_left);
     }
-    PIPELINE_NO_UNROLL
-    for (int i = 0; i < kBlockPixels; ++i)
-      spectra[0][i] *= phase_.removed_share<kIsWiener>(guide[i], noise_left);
     store_lanes(noise_left_ + first, noise_left);
     restore_block<BlockTransform<kIsWiener>>(spectra[0]);
     transpose_(reinterpret_cast<float*>(spectra[0]), kWidth, blocks_[first], kBlockPixels, kWidth,

@@ -18,15 +18,20 @@ void denoise_stabilised(const NlmKernel& kernel, Block block) {
   const int planes = kernel.stabilised_planes(block.group);
   const std::ptrdiff_t row_floats = block.pitch * kGroup * (1 + kernel.other_count);
   std::vector<const float*> rows(block.height + kernel.window.y.size - 1);
-  const auto copy = std::make_unique_for_overwrite<float[]>(rows.size() * row_floats);
+  thread_local std::vector<float> copy;
+  copy.resize(std::max(copy.size(), rows.size() * row_floats));
+  const int width = block.width + kernel.window.x.size - 1;
   for (int j = 0; j < std::ssize(rows); ++j) {
-    float* row = copy.get() + j * row_floats;
+    float* row = copy.data() + j * row_floats;
     rows[j] = row;
-    std::copy_n(block.in[j], row_floats, row);
     for (int frame = 0; frame <= kernel.other_count; ++frame) {
-      for (int c = 0; c < planes; ++c) {
-        float* samples = row + (frame * kGroup + c) * block.pitch;
-        run_simd(CurveRun{curve, false, samples, samples, block.width + kernel.window.x.size - 1});
+      for (int c = 0; c < block.planes; ++c) {
+        const std::ptrdiff_t plane = (frame * kGroup + c) * block.pitch;
+        if (c < planes) {
+          run_simd(CurveRun{curve, false, block.in[j] + plane, row + plane, width});
+        } else {
+          std::copy_n(block.in[j] + plane, width, row + plane);
+        }
       }
     }
   }

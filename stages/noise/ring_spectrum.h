@@ -87,10 +87,14 @@ struct RingSpectrum {
     // of that over each ring.
     constexpr float kDifferences[kRings] = {0,        0.3045F,  1.3238F,  3.2073F, 9.7931F,
                                             12.2688F, 21.7460F, 25.1097F, 38.2468F};
+    RingSpectrum excess{};
     float sum = 0;
     PIPELINE_UNROLL
-    for (int ring = 0; ring < kRings; ++ring) sum += kDifferences[ring] * variance[ring];
-    return pixel_variance() - sum / (2 * kBlockSide * (kBlockSide - 1));
+    for (int ring = 0; ring < kRings; ++ring) {
+      excess.variance[ring] = variance[ring] - variance[kRings - 1];
+      sum += kDifferences[ring] * excess.variance[ring];
+    }
+    return excess.pixel_variance() - sum / (2 * kBlockSide * (kBlockSide - 1));
   }
 };
 

@@ -50,6 +50,19 @@ struct NoiseEvidence {
   PIPELINE_HD float chroma_fine() const { return (planes[1].fine() + planes[2].fine()) / 2; }
   PIPELINE_HD float chroma_share() const { return has_colour ? chroma_coarse() / planes[0].coarse() : 0.7F; }
 
+  // White noise in the chroma comes from channels with noise of their own, which put just as much into the
+  // luma. What more the luma has is texture.
+  PIPELINE_HD void discount_texture() {
+    const float is_independent = ramp(chroma_coarse() / chroma_fine(), 1.8F, 1.45F) *
+                                 ramp(chroma_fine() / planes[0].fine(), 0.1F, 0.2F);
+    PIPELINE_UNROLL
+    for (int ring = 1; ring < kRings; ++ring) {
+      float& luma = planes[0].variance[ring];
+      const float chroma = (planes[1].variance[ring] + planes[2].variance[ring]) / 2;
+      luma = blend(luma, lesser(luma, 1.1F * chroma), is_independent);
+    }
+  }
+
   // From 0 to 1. A picture that was scaled down is sharper than a camera's own pixels, and its faint texture
   // falls evenly with frequency, where a camera's noise has a shoulder.
   PIPELINE_HD float is_scaled_down() const {

@@ -308,6 +308,7 @@ struct NoiseSurvey {
       const float sum = state->sums[evidence.has_colour ? n : n % kRings];
       evidence.planes[n / kRings].variance[n % kRings] = sum / weight + 1e-16F;
     }
+    evidence.discount_texture();
     const CurveFit& fit = state->fit;
     NoiseProfile result = evidence.profile(stabilised_range(), white, 1 - fit.adoption, reliable);
     if (!fit.curve.bends()) return result;

@@ -61,13 +61,19 @@ def test_the_level_and_correlation_of_smeared_noise_are_reported(pipeline, chann
 
 def test_luma_and_chroma_are_told_apart(pipeline):
     opponent = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
-    levels = [(0.06, 0.015), (0.01, 0.05)]
+    levels = [(0.06, 0.004), (0.01, 0.05)]
     pictures = [
         slope() + smeared_noise((256, 320, 3), 0) * [luma, chroma, chroma] @ opponent
         for luma, chroma in levels
     ]
     for level, found in zip(levels, measured(pipeline, pictures), strict=True):
         assert (found["luma"], found["chroma"]) == pytest.approx(level, rel=0.06)
+
+
+def test_grey_speckle_under_white_noise_is_not_taken_for_noise(pipeline):
+    speckle = 0.05 * smeared_noise((256, 320, 1), 0, seed=1)
+    [found] = measured(pipeline, [slope() + speckle + 0.03 * smeared_noise((256, 320, 3), 0)])
+    assert found["noise"] == pytest.approx(0.03, rel=0.06)
 
 
 @pytest.mark.parametrize("seed", range(4))

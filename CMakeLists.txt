@@ -5,6 +5,7 @@ option(PIPELINE_CUDA "Build the CUDA path when nvcc is found" ON)
 option(PIPELINE_WERROR "Treat warnings as errors" OFF)
 set(PIPELINE_MEX OFF CACHE STRING "Build the MEX file: matlab, octave, or ON for whichever is found")
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
+option(PIPELINE_LOCAL_BUILD "Shorten a build that only this machine will run" OFF)
 
 include(cmake/Toolchain.cmake)
 

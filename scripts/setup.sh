@@ -118,7 +118,7 @@ is_configured() { [[ -f $build_folder/CMakeCache.txt && -f $build_folder/build.n
 
 # configure CARDS takes "all", "none" or CUDA architectures. Only "all" includes the tests.
 configure() {
-  local options=(-DBUILD_TESTING=OFF)
+  local options=(-DBUILD_TESTING=OFF -DPIPELINE_LOCAL_BUILD=ON)
   case $1 in
     all) options=() ;;
     none) options+=(-DPIPELINE_CUDA=OFF) ;;
@@ -129,7 +129,7 @@ configure() {
   # In this order, so that an interrupted run starts over.
   rm -f "$build_folder/build.ninja" "$cards_file" "$machine_file"
   [[ $1 == all ]] || echo "$1" >"$cards_file"
-  (cd "$root" && cmake --fresh --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${options[@]}")
+  (cd "$root" && cmake --fresh --preset "$preset" --log-level=WARNING "${options[@]}")
 }
 
 configure_for_all_cards() {

@@ -8,7 +8,7 @@
 namespace pipeline {
 namespace {
 
-std::string shown(const std::string& path) { return in_quotes(display_path(path)); }
+std::string quoted_path(const std::string& path) { return in_quotes(display_path(path)); }
 
 }  // namespace
 
@@ -28,19 +28,20 @@ std::optional<std::string> Claims::claim(const Owner& owner, const Target& targe
   const WorkItem& item = *owner.item;
   if (first == owner) return std::nullopt;
   if (first.item == &item)
-    return fmt::format("two outputs of {} are both named {}", shown(item.input.path), shown(target.path));
+    return fmt::format("two outputs of {} are both named {}", quoted_path(item.input.path),
+                       quoted_path(target.path));
   // The pictures that make a video share its name.
   if (target.is_video && !item.is_video && first.item->clip_hash == item.clip_hash) return std::nullopt;
-  return fmt::format("{} and {} would both be written to {}", shown(first.item->input.path),
-                     shown(item.input.path), shown(target.path));
+  return fmt::format("{} and {} would both be written to {}", quoted_path(first.item->input.path),
+                     quoted_path(item.input.path), quoted_path(target.path));
 }
 
 std::optional<std::string> Claims::claim_existing(const WorkItem& item, const Stamp& existing) const {
   const std::scoped_lock lock(mutex_);
   const auto input = inputs_.find(existing.identity);
   if (input == inputs_.end()) return std::nullopt;
-  return fmt::format("the output of {} would overwrite the input {}", shown(item.input.path),
-                     shown(input->second->input.path));
+  return fmt::format("the output of {} would overwrite the input {}", quoted_path(item.input.path),
+                     quoted_path(input->second->input.path));
 }
 
 void Claims::claim_frame(const WorkItem& video, const WorkItem& frame) {

@@ -62,11 +62,12 @@ std::unique_ptr<FrameSink> ResultSink::open(SourceFrame& frame, const FrameDescr
 
   const Timing timing =
       origin.video != nullptr ? origin.timing : Timing{static_cast<std::int64_t>(next_item_), 1};
-  const WorkItem item = origin.video != nullptr ? video_frames_.item(origin.number) : *items_[next_item_++];
+  WorkItem item = origin.video != nullptr ? video_frames_.item(origin.number) : *items_[next_item_++];
   if (!wants(item, input)) return nullptr;
   auto results = std::make_shared<std::vector<Results>>();
-  for (std::size_t i = 0; i < backends_; ++i)
+  for (std::size_t i = 1; i < backends_; ++i)
     results->emplace_back(context_, item, description.format, origin);
+  results->emplace_back(context_, std::move(item), description.format, origin);
   if (origin.array) of_array_ = results;
   return std::make_unique<Part>(*this, input, std::move(results), timing);
 }

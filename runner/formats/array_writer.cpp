@@ -11,9 +11,6 @@
 namespace pipeline {
 namespace {
 
-using enum Axis;
-using enum NumberType;
-
 const FileFormat* find_format(std::string_view extension) {
   const FileFormat* format = format_with_extension(extension);
   return format != nullptr && format->arrays.write != nullptr ? format : nullptr;
@@ -34,7 +31,7 @@ void check_indices(const FileFormat& file, const ArrayFormat& stored) {
   const auto long_sides = std::ranges::count_if(stored.sizes(), [](std::size_t size) { return size > 1; });
   const bool fits =
       (!file.arrays.is_text || long_sides <= 2) && stored.dimensions.size() <= file.arrays.max_indices &&
-      (!file.arrays.is_stack || (stored.volumes() == 1 && stored.size_along(channel) <= UINT16_MAX));
+      (!file.arrays.is_stack || (stored.volumes() == 1 && stored.size_along(Axis::channel) <= UINT16_MAX));
   if (!fits) {
     throw IoError(fmt::format("a {} file cannot hold this array ({}); write .npy or .mat", file.title,
                               describe(stored)));
@@ -63,6 +60,7 @@ bool has_own_indices(const ArrayHeader* header) {
 
 ArrayFormat array_storage_for(const ArrayFormat& values, const ArrayHeader* header, bool is_computed,
                               const WriteOptions& options) {
+  using enum NumberType;
   const FileFormat& file = format_for(options.extension);
   const bool keeps_indices = has_own_indices(header) && !file.arrays.is_stack;
   ArrayFormat stored =

@@ -9,8 +9,6 @@
 namespace pipeline {
 namespace {
 
-using enum PixelType;
-
 template <typename T>
 bool contains(const std::vector<T>& values, T value) {
   return std::ranges::find(values, value) != values.end();
@@ -18,6 +16,7 @@ bool contains(const std::vector<T>& values, T value) {
 
 // The types that lose least of `type`, best first.
 std::vector<PixelType> substitutes_for(PixelType type) {
+  using enum PixelType;
   switch (type) {
     case uint8:
       return {uint8, uint16, half, float32};

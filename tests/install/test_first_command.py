@@ -8,6 +8,7 @@ import pytest
 
 from support.program import ROOT
 
+LOCAL = ["-DBUILD_TESTING=OFF", "-DPIPELINE_LOCAL_BUILD=ON"]
 CMAKE = """#!/bin/sh
 if [ "$1" = --build ]; then exit; fi
 echo "$@" >>log
@@ -49,10 +50,10 @@ def checkout(tmp_path):
 
 
 def test_a_build_gains_cards_and_never_loses_them(checkout):
-    assert checkout([]) == ["-DBUILD_TESTING=OFF", "-DPIPELINE_CUDA=OFF"]
+    assert checkout([]) == [*LOCAL, "-DPIPELINE_CUDA=OFF"]
     assert checkout([]) is None
     assert checkout(["9.0", "8.6", "9.0"]) == [
-        "-DBUILD_TESTING=OFF",
+        *LOCAL,
         "-DCMAKE_CUDA_ARCHITECTURES=86-real;90-real",
     ]
     assert checkout([]) is None

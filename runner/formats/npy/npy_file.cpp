@@ -14,25 +14,25 @@ constexpr std::array<std::string_view, 12> kTypeCodes{"u1", "i1", "u2", "i2", "u
                                                       "f2", "f4", "f8", "u8", "i8", "b1"};
 constexpr std::size_t kMostHeaderBytes = 1 << 16;
 
-[[noreturn]] void throw_damaged() { throw IoError("damaged header: it is not one that NumPy writes"); }
+[[noreturn]] void throw_damaged_npy() { throw IoError("damaged header: it is not one that NumPy writes"); }
 
 // What follows `key` in the header, which is a Python dictionary.
 std::string_view after_key(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
-  if (colon == std::string_view::npos) throw_damaged();
+  if (colon == std::string_view::npos) throw_damaged_npy();
   return trim(header.substr(colon + 1));
 }
 
 std::vector<std::uint64_t> parse_shape(std::string_view text) {
   const std::size_t close = text.find(')');
-  if (!text.starts_with('(') || close == std::string_view::npos) throw_damaged();
+  if (!text.starts_with('(') || close == std::string_view::npos) throw_damaged_npy();
   std::vector<std::uint64_t> sizes;
   for (std::string_view part : split(text.substr(1, close - 1), ',')) {
     part = trim(part);
     if (part.empty()) continue;
     if (part.ends_with('L')) part.remove_suffix(1);  // Python 2's long integers.
     const auto size = parse_number<std::uint64_t>(part);
-    if (!size) throw_damaged();
+    if (!size) throw_damaged_npy();
     sizes.push_back(*size);
   }
   return sizes;
@@ -44,7 +44,7 @@ class NpyReader final : public ArrayReader {
     const std::string dictionary = read_dictionary();
     const NumberType type = read_type(after_key(dictionary, "descr"));
     const std::string_view is_fortran = after_key(dictionary, "fortran_order");
-    if (!is_fortran.starts_with("True") && !is_fortran.starts_with("False")) throw_damaged();
+    if (!is_fortran.starts_with("True") && !is_fortran.starts_with("False")) throw_damaged_npy();
     const std::vector<std::uint64_t> sizes = parse_shape(after_key(dictionary, "shape"));
 
     std::vector<Axis> axes{Axis::z, Axis::y, Axis::x};
@@ -72,10 +72,10 @@ class NpyReader final : public ArrayReader {
     if (!text_of(head).starts_with(kNpySignature)) throw IoError("not a NumPy .npy file");
     if (head.size() < 12) throw_cut_off();
     const int version = head[6];
-    if (version < 1 || version > 3) throw_damaged();
+    if (version < 1 || version > 3) throw_damaged_npy();
     const int length_bytes = version == 1 ? 2 : 4;
     const std::size_t length = load_number(&head[8], length_bytes, ByteOrder::little);
-    if (length > kMostHeaderBytes) throw_damaged();
+    if (length > kMostHeaderBytes) throw_damaged_npy();
     std::string dictionary(length, ' ');
     file_.read(8 + length_bytes, dictionary.data(), length);
     start_ = 8 + length_bytes + length;
@@ -86,7 +86,7 @@ class NpyReader final : public ArrayReader {
   NumberType read_type(std::string_view text) {
     if (text.starts_with('[')) throw IoError("holds records, not plain numbers");
     const std::size_t close = text.find_first_of("'\"", 2);
-    if (close == std::string_view::npos) throw_damaged();
+    if (close == std::string_view::npos) throw_damaged_npy();
     const std::string_view code = text.substr(2, close - 2);
     is_big_endian_ = text[1] == '>';
     if (code.starts_with('c')) throw_complex();

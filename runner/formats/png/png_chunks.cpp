@@ -14,7 +14,7 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t kMaxProfileBytes = std::size_t{64} << 20;
 // The keyword, then: not compressed, no language, no translation.
-constexpr std::string_view kXmpPrefix = "XML:com.adobe.xmp\0\0\0\0\0"sv;
+constexpr std::string_view kXmpChunkPrefix = "XML:com.adobe.xmp\0\0\0\0\0"sv;
 
 // A lower-case first letter makes a chunk optional, and a lower-case last one lets an editor copy it unread.
 bool is_carried(std::string_view type) {
@@ -52,8 +52,8 @@ void read_png_chunk(std::string_view type, ByteView data, Metadata& metadata, Wa
     read_resolution(data, metadata);
   } else if (type == "eXIf") {
     metadata.exif.assign(data.begin(), data.end());
-  } else if (type == "iTXt" && text_of(data).starts_with(kXmpPrefix)) {
-    metadata.xmp = text_of(data).substr(kXmpPrefix.size());
+  } else if (type == "iTXt" && text_of(data).starts_with(kXmpChunkPrefix)) {
+    metadata.xmp = text_of(data).substr(kXmpChunkPrefix.size());
   } else if (is_carried(type)) {
     metadata.segments.push_back({std::string(type), Bytes(data.begin(), data.end())});
   }
@@ -83,7 +83,8 @@ void append_png_metadata(Bytes& file, const Outgoing& outgoing) {
     append_png_chunk(file, "pHYs", data);
   }
   if (const Bytes exif = exif_block(outgoing); !exif.empty()) append_png_chunk(file, "eXIf", exif);
-  if (!metadata.xmp.empty()) append_png_chunk(file, "iTXt", bytes_of(std::string(kXmpPrefix) + metadata.xmp));
+  if (!metadata.xmp.empty())
+    append_png_chunk(file, "iTXt", bytes_of(std::string(kXmpChunkPrefix) + metadata.xmp));
   for (const Segment& segment : metadata.segments) {
     if (segment.type != "sRGB" || metadata.icc.empty()) append_png_chunk(file, segment.type, segment.data);
   }

@@ -145,7 +145,10 @@ struct NoiseEvidence {
 
     const float variance =
         (noise[0].pixel_variance() + noise[1].pixel_variance() + noise[2].pixel_variance()) / 3;
-    result.as_white = blend(white, square_root(variance) * range * lesser(factor, 2.6F) * caution, colouring);
+    const float as_white = square_root(variance) * range * lesser(factor, 2.6F) * caution;
+    // A level this near the white estimate gains nothing, and would only move users' goldens.
+    result.as_white =
+        blend(white, as_white, colouring * ramp(magnitude(logf(as_white / white)), 0.14F, 0.25F));
     describe(result, correlated, range, white);
     return result;
   }

@@ -16,6 +16,8 @@ dependencies:
   - jsonschema=4
   - pyyaml=6
   - pytest=9.1
+  - pytorch-cpu=2  # This and safetensors are for the tests of training/.
+  - safetensors=0
   - ruff=0.16
   - mypy=1.20
   - shellcheck=0.11

@@ -1,6 +1,7 @@
 add_subdirectory(core)
 add_subdirectory(cpu)
 add_subdirectory(shared)
+add_subdirectory(denoise)
 
 # A stage or a family of stages is one folder; its files are found by their endings.
 set(families bilateral blur bm3d color convolve geometry nlm noise patches rank resize temporal volume)
@@ -14,8 +15,8 @@ list(FILTER cuda_sources INCLUDE REGEX "\\.cu$")
 list(FILTER simd_sources INCLUDE REGEX "\\.simd\\.cpp$")
 
 pipeline_library(stages
-  SOURCES builtin.cpp ${sources}
+  SOURCES builtin.cpp denoise/denoise.cpp ${sources}
   CUDA_SOURCES ${cuda_sources}
   PUBLIC pipeline_core
-  PRIVATE pipeline_shared_operations)
+  PRIVATE pipeline_denoise pipeline_shared_operations)
 pipeline_simd_sources(pipeline_stages ${simd_sources})

@@ -6,6 +6,7 @@ namespace pipeline {
 
 Registry builtin_stages() {
   Registry registry;
+  add_denoise_stage(registry);
   add_nlm_stage(registry);
   add_bm3d_stage(registry);
   add_nearest_patch_stages(registry);

@@ -13,6 +13,7 @@ inline void require_odd(const std::string& parameter, int side) {
   if (side % 2 == 0) throw ParameterError(parameter, "the side must be odd, so that it has a centre");
 }
 
+void add_denoise_stage(Registry& registry);
 void add_nlm_stage(Registry& registry);
 void add_nearest_patch_stages(Registry& registry);
 void add_bm3d_stage(Registry& registry);

@@ -26,6 +26,7 @@ class Planner final : public Lowering {
   Plan finish() &&;
 
   const ImageFormat& format() const override { return now_.format; }
+  PixelType input_type() const override { return images_[Plan::kInput].type; }
   std::uint64_t random_key() const override;
   bool truncates() const override { return truncates_; }
   void map(Instruction instruction) override;

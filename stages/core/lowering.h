@@ -22,6 +22,8 @@ class Lowering {
 
   // The type is the file's own until something has changed its values.
   virtual const ImageFormat& format() const = 0;
+  // The type that the frame had before any stage.
+  virtual PixelType input_type() const = 0;
   // Differs between the images of a run and between the stages of a chain.
   virtual std::uint64_t random_key() const = 0;
   // Whether some output has `rounding: truncate`.

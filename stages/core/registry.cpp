@@ -4,6 +4,11 @@
 
 namespace pipeline {
 
+void Registry::add(StageType type) {
+  std::erase_if(types_, [&](const StageType& each) { return each.name == type.name; });
+  types_.push_back(std::move(type));
+}
+
 const StageType* Registry::find(const std::string& name) const {
   const auto found = std::ranges::find(types_, name, &StageType::name);
   return found == types_.end() ? nullptr : &*found;

@@ -17,6 +17,8 @@ struct StageType {
   // Values for a typical use. Help, the reference page and the tests that every stage must pass use them.
   std::vector<std::pair<std::string, Value>> example;
   std::function<std::unique_ptr<Stage>()> create;
+  // Its name was free in an earlier release, so a plugin may have it already, and then takes its place.
+  bool yields_to_plugins = false;
 };
 
 class Registry {
@@ -26,7 +28,8 @@ class Registry {
     type.create = [] { return std::make_unique<S>(); };
     add(std::move(type));
   }
-  void add(StageType type) { types_.push_back(std::move(type)); }
+  // It takes the place of any stage of that name.
+  void add(StageType type);
 
   const std::vector<StageType>& all() const { return types_; }
   const StageType* find(const std::string& name) const;

@@ -32,6 +32,12 @@ def test_it_is_listed_and_in_the_schema_only_when_loaded(pipeline):
         jsonschema.validate({"stages": [{"probe": {"step": 101}}]}, schema)
 
 
+def test_it_keeps_a_name_that_a_later_release_took(pipeline):
+    config = pipeline.config([{"denoise": {"step": 0, "gain": -1}}])
+    pipeline("run", config, "--plugin", BINARY.with_name("earlier_plugin.so"), "--device", "cpu")
+    assert not load(pipeline.folder / "out/a.png").any()
+
+
 def test_a_config_loads_no_code(pipeline):
     shutil.copy(PROBE, pipeline.folder / "probe.so")
     assert "unknown stage 'probe'" in pipeline("run", pipeline.config(["probe"]), status=2).stderr

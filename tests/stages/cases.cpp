@@ -65,6 +65,7 @@ std::vector<Values> other_paths(const std::string& name) {
         {{"row", Numbers(40, 0.01)}},
         {{"kernel", uneven_kernel(3, 2)}, {"stack", Numbers{1, -2, 0.5}}},
         {{"row", Numbers{1, 2}}, {"stack", Numbers{0.1, 0.2}}}}},
+      {"denoise", {{{"strength", 0.8}, {"chroma", 0.5}, {"profile", std::string("quality")}}}},
       {"temporal_median", {{{"frames", 2.0}}}},
       {"sobel", {{{"direction", std::string("y")}}}},
       {"median", {{{"size", Numbers{3}}}, size(7, 7), size(4, 9)}},

@@ -42,7 +42,8 @@ double root_mean_square_difference(const Picture& a, const Picture& b);
 // One level of an 8-bit picture, the rounding of a half, and otherwise 1e-4.
 double tolerance_for(PixelType type);
 
-// To tolerance_for() each sample; but to 55 dB for a stage that makes choices, which a rounding can tip.
+// To tolerance_for() each sample; but to 55 dB for a stage that makes choices, which a rounding can tip, and
+// to one 8-bit level for `denoise`.
 bool agree(const NamedStage& stage, const Picture& a, const Picture& b);
 
 }  // namespace pipeline::testing

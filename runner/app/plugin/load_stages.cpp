@@ -78,7 +78,8 @@ Registry load_stages(const std::vector<std::string>& plugin_paths) {
       const std::string path = real_path(written);
       if (!seen.insert(path).second) continue;
       for (StageType& type : stages_in(path)) {
-        if (type.name == "save" || registry.find(type.name) != nullptr)
+        const StageType* taken = registry.find(type.name);
+        if (type.name == "save" || (taken != nullptr && !taken->yields_to_plugins))
           throw std::runtime_error("there is already a stage named " + in_quotes(type.name));
         registry.add(std::move(type));
       }

@@ -160,13 +160,13 @@ class Loader {
       if (found != arguments.end()) {
         const Node& node = *found->second;
         value = read_value(node, parameter);
-        const bool is_file = parameter.kind == ParameterKind::input_file;
+        const bool is_file = parameter.kind == ParameterKind::input_file && !is_word(*value, parameter);
         try {
           parameter.assign(is_file ? Value(openable(node)) : *value);
         } catch (const ParameterError& error) {
           node.reject(error.what());
         }
-        if (is_file) value = hash_referenced_file(node);
+        if (is_file) value = hash_referenced_file(node, parameter);
       }
       const bool is_as_before = parameter.is_added_later && value == parameter.default_value;
       if (value && !is_as_before && parameter.kind != ParameterKind::output_path)
@@ -175,11 +175,17 @@ class Loader {
     return record;
   }
 
-  std::string hash_referenced_file(const Node& node) const {
+  static bool is_word(const Value& value, const Parameter& parameter) {
+    return std::ranges::count(parameter.words, std::get<std::string>(value)) > 0;
+  }
+
+  std::string hash_referenced_file(const Node& node, const Parameter& parameter) const {
     try {
       return std::to_string(hash_file(openable(node)));
     } catch (const std::system_error& error) {
-      node.reject(error.what());
+      if (parameter.words.empty()) node.reject(error.what());
+      node.reject(fmt::format("{}; {} takes a file or {}", error.what(), parameter.name,
+                              join(parameter.words, ", ")));
     }
   }
 

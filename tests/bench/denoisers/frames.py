@@ -22,6 +22,8 @@ STAGES = {
     "nlm": {"nlm": NOISE},
     "bm3d fast": {"bm3d": {"noise": NOISE, "profile": "fast"}},
     "bm3d quality": {"bm3d": NOISE},
+    "denoise fast": "denoise",
+    "denoise quality": {"denoise": {"profile": "quality"}},
 }
 
 

@@ -1,0 +1,77 @@
+#include "cuda/kernels/launch.cuh"
+#include "stages/denoise/cuda_convolution.h"
+#include "stages/denoise/operation.h"
+#include "stages/denoise/tensor_layout.h"
+
+namespace pipeline {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kCellPlanes = Network::kCellChannels / kPlaneChannels;
+
+struct alignas(16) PlanePixel {
+  __half channels[kPlaneChannels];
+};
+
+__global__ void enter_cells(const __grid_constant__ Source source, const __grid_constant__ CellKernel kernel,
+                            NetworkTile tile, PlanePixel* planes) {
+  const auto x = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
+  const auto y = static_cast<int>(blockIdx.y);
+  if (x >= tile.x.cells()) return;
+  Cell cell;
+  kernel.enter(source, tile.x.seen_first + 2 * x, tile.y.seen_first + 2 * y, cell);
+#pragma unroll
+  for (int plane = 0; plane < kCellPlanes; ++plane) {
+    PlanePixel halves;
+#pragma unroll
+    for (int c = 0; c < kPlaneChannels; ++c) halves.channels[c] = cell[plane * kPlaneChannels + c];
+    planes[(plane * tile.y.cells() + y) * tile.x.cells() + x] = halves;
+  }
+}
+
+__global__ void leave_cells(const __grid_constant__ Source source, const __grid_constant__ Sink sink,
+                            const __grid_constant__ CellKernel kernel, NetworkTile tile,
+                            const PlanePixel* planes) {
+  const int x = tile.x.first + static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
+  const int y = tile.y.first + static_cast<int>(blockIdx.y);
+  if (x >= tile.x.first + tile.x.count) return;
+  Cell cell;
+#pragma unroll
+  for (int plane = 0; plane < kCellPlanes; ++plane) {
+    const PlanePixel halves = planes[plane * tile.y.cells() * tile.x.cells() + tile.cell_at(x, y)];
+#pragma unroll
+    for (int c = 0; c < kPlaneChannels; ++c) cell[plane * kPlaneChannels + c] = halves.channels[c];
+  }
+  const auto group = static_cast<int>(blockIdx.z);
+  store_pixel(sink, x, y, group, kernel.leave(source, x, y, group, cell));
+}
+
+}  // namespace
+
+template <>
+void cuda_kernel(const Operands& operands, CudaContext& context, const DenoiseWork& work) {
+  const Source& source = operands.sources[0];
+  const auto* all_weights = static_cast<const __half*>(context.constant(work.network.cuda_weights()));
+  const auto offsets = work.buffer_offsets();
+  auto* memory = static_cast<__half*>(context.scratch(sizeof(__half) * offsets.back()));
+  auto* cells = reinterpret_cast<PlanePixel*>(memory + offsets[Network::kSpare]);
+
+  for (const NetworkTile& tile : work.tiles) {
+    launch(enter_cells, dim3(ceil_div(tile.x.cells(), kThreads), tile.y.cells()), kThreads, 0, context,
+           source, work.cells, tile, cells);
+    const __half* weights = all_weights;
+    bool is_backwards = false;
+    for (const Layer& layer : work.network.layers()) {
+      is_backwards = !is_backwards;
+      convolve_on_cuda(
+          {&layer, memory + offsets[layer.from], weights, memory + offsets[layer.to],
+           tile.x.cells() >> layer.lower_level(), tile.y.cells() >> layer.lower_level(), is_backwards},
+          context);
+      weights += ProductShape(layer).weight_count;
+    }
+    launch(leave_cells, dim3(ceil_div(tile.x.count, kThreads), tile.y.count, group_count(source.channels)),
+           kThreads, 0, context, source, operands.sink, work.cells, tile, cells);
+  }
+}
+
+}  // namespace pipeline

@@ -1,4 +1,5 @@
-# BM3D, with the noise measured in each frame. For footage: --set profile=fast
+# BM3D, with the noise measured in each frame: the best denoiser that is not learned.
+# For footage: --set profile=fast
 vars: {profile: quality}
 input: ../examples/noisy
 output: ../out/denoised-best

@@ -1,5 +1,5 @@
 # Non-local means that also searches the two frames on each side.
-# Compression smears noise and hides it from `auto`; then give it: --set noise=6/255
+# To give the noise yourself: --set noise=6/255
 vars: {noise: auto}
 input: ../examples/lake.mp4
 output: ../out/video-denoised/

@@ -1,4 +1,7 @@
-"""Draws the sample inputs and the sample look-up table. Run it from anywhere; it writes beside itself."""
+"""Draws the sample inputs and the sample look-up table, beside itself.
+
+From the project's root: python -m examples.generate
+"""
 
 import subprocess
 from pathlib import Path
@@ -15,7 +18,7 @@ HERE = Path(__file__).parent
 WIDTH, HEIGHT = 320, 200
 OVERSAMPLING = 3
 FRAMES = 3
-NOISE = 18 / 255
+VIDEO_NOISE = 9 / 255
 HEAD_SIZE = (40, 48, 36)
 HEAD_NOISE = 40
 
@@ -102,10 +105,28 @@ def warm_look(side: int = 9) -> str:
     return "\n".join(['TITLE "Warm"', f"LUT_3D_SIZE {side}", *rows, ""])
 
 
-def write_video(random: np.random.Generator) -> None:
+def write_noisy_frames() -> None:
+    """As a camera takes them in poor light. It needs PyTorch."""
+    import torch
+
+    from training.camera import sensor_noise
+
+    torch.manual_seed(2)
+    # As one tall picture, so that the same camera takes them all.
+    clean = torch.tensor(np.vstack([scene(time) for time in range(FRAMES)])).permute(2, 0, 1)[None].float()
+    light = clean**2.2
+    noisy = (light + sensor_noise(light, torch.tensor(0.016))).clamp(min=0) ** (1 / 2.2)
+    for frame, picture in enumerate(noisy[0].permute(1, 2, 0).split(HEIGHT), 1):
+        to_image(picture.numpy()).save(HERE / f"noisy/lake.{frame:04}.png", optimize=True)
+
+
+def write_video() -> None:
     """Six small noisy frames and a tone. It needs the ffmpeg program."""
+    random = np.random.default_rng(1)
     frames = [np.asarray(to_image(scene(time / 2)).reduce(2)) / 255 for time in range(6)]
-    data = b"".join(to_image(frame + random.normal(0, NOISE / 2, frame.shape)).tobytes() for frame in frames)
+    data = b"".join(
+        to_image(frame + random.normal(0, VIDEO_NOISE, frame.shape)).tobytes() for frame in frames
+    )
     inputs = f"-f rawvideo -pix_fmt rgb24 -s {WIDTH // 2}x{HEIGHT // 2} -r 6 -i - -f lavfi -i sine=d=1"
     encoding = "-pix_fmt yuv420p -colorspace smpte170m -crf 10 -b:a 24k -bitexact"
     subprocess.run(
@@ -142,15 +163,11 @@ def write_phantom() -> None:
 def main() -> None:
     for folder in ("noisy", "frames", "looks", "mri"):
         (HERE / folder).mkdir(exist_ok=True)
-    random = np.random.default_rng(1)
     for frame in range(1, FRAMES + 1):
-        clean = scene(frame - 1)
-        to_image(clean + random.normal(0, NOISE, clean.shape)).save(
-            HERE / f"noisy/lake.{frame:04}.png", optimize=True
-        )
-        to_image(clean).reduce(2).save(HERE / f"frames/{frame}.bmp")
+        to_image(scene(frame - 1)).reduce(2).save(HERE / f"frames/{frame}.bmp")
+    write_noisy_frames()
     to_image(scene()).save(HERE / "lake.png", optimize=True)
-    write_video(random)
+    write_video()
     (HERE / "looks/warm.cube").write_text(warm_look())
     write_phantom()
     np.savetxt(HERE / "matrix.txt", np.random.default_rng(3).integers(0, 100, (16, 16)), fmt="%2d")

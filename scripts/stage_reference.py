@@ -16,15 +16,15 @@ CLEAN = ROOT / "examples/lake.png"
 NOISY = sorted((ROOT / "examples/noisy").glob("*.png"))
 HEAD = ROOT / "examples/mri/phantom.nii.gz"
 FOR_SCANS = {"nlml", "patch_search"}
-DENOISERS = {"nlm", "bm3d", "median", "bilateral", "temporal_mean", "temporal_median"}
+DENOISERS = {"denoise", "nlm", "bm3d", "median", "bilateral", "temporal_mean", "temporal_median"}
 DETAIL = (48, 8, 240, 128)
 GAP = 8
 CROP = (36, 14, 132, 110)
 CROPS = {
-    "bilateral": "- bilateral: {sigma: 1.5, range: 0.25}",
     "nlm": "- nlm",
-    "bm3d-fast": "- bm3d: {profile: fast}",
-    "bm3d-quality": "- bm3d",
+    "bm3d": "- bm3d",
+    "denoise-fast": "- denoise",
+    "denoise-quality": "- denoise: {profile: quality}",
 }
 
 INTRODUCTION = """\
@@ -154,7 +154,7 @@ def before_and_after(program: Path, name: str, stage: str) -> Image.Image:
 def write_denoised(program: Path, images: Path) -> None:
     noisy = Image.open(NOISY[0])
     results = {name: filtered(program, [noisy], stage) for name, stage in CROPS.items()}
-    side_by_side(noisy, results["nlm"]).save(images / "denoised.png", optimize=True)
+    side_by_side(noisy, results["denoise-fast"]).save(images / "denoised.png", optimize=True)
     (images / "denoisers").mkdir(exist_ok=True)
     for name, picture in {"clean": Image.open(CLEAN), "noisy": noisy, **results}.items():
         enlarged(picture.crop(CROP), 3).save(images / f"denoisers/{name}.png", optimize=True)

@@ -33,10 +33,21 @@ def assert_rounded(path, expected, slack=0.01):
     assert np.abs(load(path) - 255 * expected.clip(0, 1)).max() <= 0.5 + slack
 
 
+NOISY = load(ROOT / "examples/noisy/lake.0001.png")
+
+
+def gain_of(path):
+    return psnr(load(path), 255 * LAKE) - psnr(NOISY, 255 * LAKE)
+
+
 def test_denoise(run):
-    result = load(run("denoise") / "denoised/lake.0001.png") / 255
-    noisy = load(ROOT / "examples/noisy/lake.0001.png") / 255
-    assert metrics.peak_signal_noise_ratio(LAKE, result) > metrics.peak_signal_noise_ratio(LAKE, noisy) + 10
+    def result(*flags):
+        return run("denoise", *flags) / "denoised/lake.0001.png"
+
+    fast = gain_of(result())
+    assert 7 < fast < gain_of(result("--set", "profile=quality"))
+    assert 0 < gain_of(result("--set", "chroma=0")) < fast
+    assert np.array_equal(load(result("--set", "strength=0", "--set", "weights=v1")), NOISY)
 
 
 def frames_of(pipeline, video):
@@ -120,15 +131,11 @@ def test_proxies(run):
 
 
 def test_denoise_best(run):
-    scores = [
-        psnr(load(run(*arguments) / folder / "lake.0001.png"), 255 * LAKE)
-        for folder, *arguments in [
-            ("denoised", "denoise"),
-            ("denoised-best", "denoise-best", "--set", "profile=fast"),
-            ("denoised-best", "denoise-best"),
-        ]
-    ]
-    assert scores[0] + 0.5 < scores[1] < scores[2]
+    fast, quality = (
+        gain_of(run("denoise-best", *flags) / "denoised-best/lake.0001.png")
+        for flags in (["--set", "profile=fast"], [])
+    )
+    assert 5 < fast < quality
 
 
 @pytest.mark.parametrize("name", ["mri-nlm", "mri-nlml"])

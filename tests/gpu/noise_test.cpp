@@ -27,7 +27,7 @@ TEST_CASE("bands give the very pixels of an undivided run on camera noise", "[ba
     std::size_t scratch = 0;
     for (const auto& pass : plan.passes)
       scratch = std::max(scratch, pass->operation->scratch_bytes({512, Operation::kBandRows}));
-    const auto banded = gpu_or_skip(700 * format.row_bytes() + scratch);
+    const auto banded = gpu_or_skip(700 * format.row_bytes() + 2 * scratch);
     const bool is_same = intensities(run(*banded, scene.noisy, {stage}, PixelType::float32)) ==
                          intensities(run(*whole, scene.noisy, {stage}, PixelType::float32));
     CHECK(is_same);

@@ -40,15 +40,15 @@ void check_denoise_against_pytorch(Backend& backend, double tolerance) {
     REQUIRE(file.good());
     return picture;
   };
-  for (const char* kind : {"ordinary", "scene-linear", "from 0 to 255"}) {
+  for (const auto& [kind, white] : {std::pair{"ordinary", 1.0}, {"scene-linear", 1.0}, {"dim", 1.0 / 16}}) {
     const Picture input = next_picture();
     for (const std::string& profile : kProfileNames) {
       INFO(kind << ", " << profile);
       const Picture expected = next_picture();
       const Picture result =
           run(backend, input, {registry().make("denoise", {{"profile", profile}})}, PixelType::float32);
-      CHECK(largest_difference(input, expected) > 0.1);
-      CHECK(largest_difference(result, expected) <= tolerance);
+      CHECK(largest_difference(input, expected) > 0.1 * white);
+      CHECK(largest_difference(result, expected) <= tolerance * white);
     }
   }
 }

@@ -36,7 +36,7 @@ def main() -> None:
     linear = 300**scene * (1 + torch.randn_like(scene) * 0.1)
     weights = HERE.parents[1] / "stages/denoise/weights/v1.safetensors"
     pictures = []
-    for picture in (ordinary, linear, ordinary * 255):
+    for picture in (ordinary, linear, ordinary / 16):
         pictures += [picture, *(denoised(picture.double(), weights, profile).float() for profile in SIZES)]
     torch.cat(pictures).permute(0, 2, 3, 1).numpy().tofile(HERE / "denoise_reference.f32")
 

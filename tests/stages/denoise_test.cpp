@@ -5,7 +5,7 @@
 namespace pipeline::testing {
 
 TEST_CASE("the network's plain loops give PyTorch's values") {
-  check_denoise_against_pytorch(*make_cpu_backend(pool(), CpuCode::plain), 3e-5);
+  check_denoise_against_pytorch(*make_cpu_backend(pool(), CpuCode::plain), 1e-5);
 }
 
 TEST_CASE("the network's vector code gives PyTorch's values") {

@@ -114,7 +114,7 @@ class Bm3d final : public WindowStage {
 void add_bm3d_stage(Registry& registry) {
   registry.add<Bm3d>(
       {"bm3d",
-       "Block matching and 3-D filtering: the strongest denoiser for pictures.",
+       "Block matching and 3-D filtering: the strongest denoiser that is not learned.",
        "Dabov, Foi, Katkovnik and Egiazarian, 2007. Blocks of 8x8 are grouped with their nearest matches and "
        "thresholded at 2.7 deviations under the bior1.5 and Haar transforms; groups matched on that estimate "
        "then go through a "

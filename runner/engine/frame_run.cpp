@@ -147,24 +147,24 @@ FrameRun::Step FrameRun::next_step() {
   return Step::run_job;
 }
 
+// No other frame reads this one, so the last backend may have the samples themselves.
+Picture FrameRun::take_samples() const {
+  Picture& samples = own().samples->picture;
+  return slot_.backend + 1 == engine_.backends.size() ? std::move(samples) : copy_of(samples, engine_.pool);
+}
+
 FrameRun::Step FrameRun::next_uncut_step() {
   const Plan& plan = plans_.front();
-  Picture& samples = own().samples->picture;
-  // No other frame reads this one, so its last reader may take its samples.
-  const auto is_last_reader = [this] { return slot_.backend + 1 == engine_.backends.size(); };
-  if (plan.is_identity()) {
-    while (!is_written_next()) {
-      Outputs outputs;
-      if (!requests_.empty())
-        outputs.push_back(is_last_reader() ? std::move(samples) : copy_of(samples, engine_.pool));
-      take_outputs(std::move(outputs));
-    }
-    return Step::write;
+  if (!plan.is_identity()) {
+    job_ = {.plan = plan, .input = take_samples(), .encode_requests = encodings_};
+    return Step::run_job;
   }
-  job_ = {.plan = plan,
-          .input = is_last_reader() ? std::move(samples) : copy_of(samples, engine_.pool),
-          .encode_requests = encodings_};
-  return Step::run_job;
+  while (!has_all_outputs()) {
+    Outputs outputs;
+    if (!requests_.empty()) outputs.push_back(take_samples());
+    take_outputs(std::move(outputs));
+  }
+  return Step::write;
 }
 
 std::shared_ptr<FrameBuffer> FrameRun::input_of(const Member& member) const {
@@ -212,7 +212,7 @@ bool FrameRun::collect() {
     record_.device = job.device;
   }
   take_outputs(std::move(job.outputs));
-  return is_written_next();
+  return has_all_outputs();
 }
 
 void FrameRun::take_outputs(Outputs outputs) {

@@ -49,12 +49,13 @@ class FrameRun {
   };
 
   const Member& own() const;
-  bool is_written_next() const { return slot_.backend == engine_.backends.size(); }
+  bool has_all_outputs() const { return slot_.backend == engine_.backends.size(); }
   std::vector<Neighbour> neighbours_of(const Member& member, std::size_t segment) const;
   ImageFormat planned_format(const ImageName& name) const;
   std::shared_ptr<FrameBuffer> own_image(const ImageName& name) const;
   void plan_segments();
   bool read_neighbour(Member& member, std::span<const Encoding> accepted);
+  Picture take_samples() const;
   Step next_uncut_step();
   std::shared_ptr<FrameBuffer> input_of(const Member& member) const;
   void set_up_job(const Member& member);

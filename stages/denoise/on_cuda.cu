@@ -49,19 +49,19 @@ __global__ void leave_cells(const __grid_constant__ Source source, const __grid_
 }  // namespace
 
 template <>
-void cuda_kernel(const Operands& operands, CudaContext& context, const DenoiseWork& work) {
+void cuda_kernel(const Operands& operands, CudaContext& context, const DenoiseWork& kernel) {
   const Source& source = operands.sources[0];
-  const auto* all_weights = static_cast<const __half*>(context.constant(work.network.cuda_weights()));
-  const auto offsets = work.buffer_offsets();
+  const auto* all_weights = static_cast<const __half*>(context.constant(kernel.network.cuda_weights()));
+  const auto offsets = kernel.buffer_offsets();
   auto* memory = static_cast<__half*>(context.scratch(sizeof(__half) * offsets.back()));
   auto* cells = reinterpret_cast<PlanePixel*>(memory + offsets[Network::kSpare]);
 
-  for (const NetworkTile& tile : work.tiles) {
+  for (const NetworkTile& tile : kernel.tiles) {
     launch(enter_cells, dim3(ceil_div(tile.x.cells(), kThreads), tile.y.cells()), kThreads, 0, context,
-           source, work.cells, tile, cells);
+           source, kernel.cells, tile, cells);
     const __half* weights = all_weights;
     bool is_backwards = false;
-    for (const Layer& layer : work.network.layers()) {
+    for (const Layer& layer : kernel.network.layers()) {
       is_backwards = !is_backwards;
       convolve_on_cuda(
           {&layer, memory + offsets[layer.from], weights, memory + offsets[layer.to],
@@ -70,7 +70,7 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const DenoiseWo
       weights += ProductShape(layer).weight_count;
     }
     launch(leave_cells, dim3(ceil_div(tile.x.count, kThreads), tile.y.count, group_count(source.channels)),
-           kThreads, 0, context, source, operands.sink, work.cells, tile, cells);
+           kThreads, 0, context, source, operands.sink, kernel.cells, tile, cells);
   }
 }
 

@@ -39,4 +39,5 @@ install(DIRECTORY examples DESTINATION ${data}
   PATTERN build EXCLUDE PATTERN out EXCLUDE PATTERN __pycache__ EXCLUDE PATTERN generate.py EXCLUDE)
 install(DIRECTORY tests/golden/sets/ DESTINATION ${data}/goldens)
 install(FILES README.md DESTINATION ${documents})
+install(FILES stages/images/font/LICENSE DESTINATION ${documents} RENAME LICENSE.font)
 install(DIRECTORY docs DESTINATION ${documents})

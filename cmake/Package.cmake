@@ -14,6 +14,11 @@ compiled_in = ${compiled_in}
 loaded_later = ${loaded_later}
 ")
 
+if(SKBUILD)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [==[${Python_EXECUTABLE}]==]
+    [==[${PROJECT_SOURCE_DIR}/packaging/bundle.py]==] [==[${PROJECT_BINARY_DIR}]==] \"\${CMAKE_INSTALL_PREFIX}\" --wheel)")
+endif()
+
 set(CPACK_GENERATOR TGZ)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)

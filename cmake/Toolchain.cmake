@@ -25,13 +25,21 @@ if(PIPELINE_CUDA)
   if(CMAKE_CUDA_COMPILER)
     set(PIPELINE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES})
     if(NOT CMAKE_CUDA_ARCHITECTURES)
-      # Machine code for Ampere, Ada and Hopper, and PTX that the driver compiles for Turing and for newer cards.
-      # CMake would run the compiler once for each; assembling all from one PTX takes half as long.
-      set(PIPELINE_CUDA_ARCHITECTURES "75-virtual;80-real;90-real")
       set(CMAKE_CUDA_ARCHITECTURES OFF)
-      add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_75,code=[compute_75,sm_80,sm_90]>")
     endif()
     enable_language(CUDA)
+    if(NOT PIPELINE_CUDA_ARCHITECTURES)
+      # Machine code from Turing on, and PTX that the driver compiles for later cards.
+      set(generations 75 80 90)
+      if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8) # Blackwell.
+        list(APPEND generations 100 120)
+      endif()
+      list(TRANSFORM generations APPEND -real OUTPUT_VARIABLE PIPELINE_CUDA_ARCHITECTURES)
+      list(APPEND PIPELINE_CUDA_ARCHITECTURES 75-virtual)
+      # CMake would run the compiler once for each; assembling all from one PTX takes half as long.
+      list(JOIN generations ",sm_" listed)
+      add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_75,code=[compute_75,sm_${listed}]>")
+    endif()
     if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's does not know that nvcc has C++20.
       set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
       set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

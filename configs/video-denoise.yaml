@@ -1,4 +1,4 @@
-# Non-local means that also searches the two frames on each side.
+# Non-local means that also searches the two frames on each side. For footage that moves, take footage.yaml.
 # To give the noise yourself: --set noise=6/255
 vars: {noise: auto}
 input: ../examples/lake.mp4

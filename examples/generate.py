@@ -3,13 +3,15 @@
 From the project's root: python -m examples.generate
 """
 
+import struct
 import subprocess
 from pathlib import Path
 
 import nibabel
 import numpy as np
+import tifffile
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image, ImageCms
 from scipy import ndimage
 
 Field = NDArray[np.float64]
@@ -136,6 +138,86 @@ def write_video() -> None:
     )
 
 
+def linear(picture: Field) -> Field:
+    return np.where(picture < 0.04045, picture / 12.92, ((picture + 0.055) / 1.055) ** 2.4)
+
+
+def write_logo() -> None:
+    """A ring around two peaks, white on nothing."""
+    y, x = (np.mgrid[:96, :96] - 47.5) / 47.5
+    radius = np.hypot(x, y)
+    peaks = y > np.minimum(1.4 * np.abs(x + 0.2) - 0.4, 1.4 * np.abs(x - 0.35) - 0.1)
+    cover = (np.abs(radius - 0.88) < 0.08) | (peaks & (radius < 0.7))
+    logo = Image.new("RGBA", (24, 24), "white")
+    logo.putalpha(to_image(cover.astype(np.float64)).reduce(4))
+    logo.save(HERE / "logo.png", optimize=True)
+
+
+def write_render() -> None:
+    """Two frames in ACEScg with a bright sun, a second layer, depth and integer IDs."""
+    import OpenEXR
+
+    to_acescg = np.array([[0.6131, 0.3395, 0.0474], [0.0702, 0.9164, 0.0134], [0.0206, 0.1096, 0.8698]])
+    y, x = np.mgrid[: HEIGHT // 2, : WIDTH // 2] / (HEIGHT // 2)
+    for time in range(2):
+        light = linear(scene(time)).reshape(HEIGHT // 2, 2, WIDTH // 2, 2, 3).mean((1, 3)) @ to_acescg.T
+        sun = 20 * (np.hypot(x - 1.08, y - 0.31) < 0.045)[..., None] * [1, 0.8, 0.5]
+        layers = {"": light + sun, "emission.": sun}
+        channels = {
+            layer + name: values[..., c].astype(np.float16)
+            for layer, values in layers.items()
+            for c, name in enumerate("RGB")
+        }
+        channels |= {"A": np.ones_like(y, np.float16), "Z": (100 - 99 * y).astype(np.float32)}
+        channels["id"] = (y > 0.68).astype(np.uint32)
+        header = {
+            "compression": OpenEXR.ZIP_COMPRESSION,
+            "chromaticities": (0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767),
+        }
+        OpenEXR.File(header, channels).write(str(HERE / f"render/lake.{1001 + time}.exr"))
+
+
+def calibration_light() -> Field:
+    """What the calibration's frame would be from a perfect camera, from 0 to 1."""
+    return np.asarray(0.5 * linear(scene()).reshape(HEIGHT // 2, 2, WIDTH // 2, 2, 3).mean((1, 3, 4)))
+
+
+def write_calibration() -> None:
+    """A camera with a glowing corner, hot pixels, vignetting and a speck of dust."""
+    y, x = np.mgrid[: HEIGHT // 2, : WIDTH // 2] / (HEIGHT // 4) - np.reshape([1, 1.6], (2, 1, 1))
+    dark = (
+        0.02
+        + 0.1 * np.exp(-2 * np.hypot(x + 1.6, y - 1))
+        + 0.3 * (np.random.default_rng(4).random(x.shape) < 0.003)
+    )
+    flat = (1 - 0.16 * (x**2 + y**2)) * (1 - 0.3 * np.exp(-((np.hypot(x + 0.3, y + 0.6) / 0.12) ** 4)))
+    frame = dark + calibration_light() * flat / flat.mean()
+    for name, values in {"dark": dark, "flat": 0.7 * flat, "frames/lake": frame}.items():
+        picture = Image.fromarray(np.rint(65535 * values).astype(np.uint16))
+        picture.save(HERE / f"calibration/{name}.tif", compression="tiff_adobe_deflate")
+
+
+def display_p3_profile() -> bytes:
+    """Little CMS's sRGB with other primaries."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    primaries = {
+        b"rXYZ": (0.5151, 0.2412, -0.0011),
+        b"gXYZ": (0.292, 0.6922, 0.0419),
+        b"bXYZ": (0.1571, 0.0666, 0.7841),
+    }
+    for tag, xyz in primaries.items():
+        (start,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, start + 8, *(round(65536 * value) for value in xyz))
+    return bytes(profile).replace("sRGB built-in".encode("utf-16-be"), "Display P3   ".encode("utf-16-be"))
+
+
+def write_photo() -> None:
+    """As a phone takes it: in Display P3, and with a place."""
+    exif = Image.Exif()
+    exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (46.0, 30.0, 0.0), 3: "E", 4: (8.0, 0.0, 0.0)}
+    to_image(scene()).save(HERE / "photos/lake.jpg", quality=92, icc_profile=display_p3_profile(), exif=exif)
+
+
 def head() -> Field:
     """A T1-like head, indexed [x, y, z]: scalp, skull, grey and white matter, and two ventricles."""
     x, y, z = np.meshgrid(*(np.linspace(-1, 1, 2 * side) for side in HEAD_SIZE), indexing="ij")
@@ -160,16 +242,63 @@ def write_phantom() -> None:
     image.to_filename(HERE / "mri/phantom.nii.gz")
 
 
+def write_diffusion_scan() -> None:
+    """A coarse head whose fibres run in circles: one volume without a gradient, and 12 with."""
+    random = np.random.default_rng(6)
+    tissue = head()[::2, ::2, ::3]
+    x, y, _ = np.indices(tissue.shape)
+    angle = np.arctan2(y - y.mean(), x - x.mean())
+    fibres = np.stack([-np.sin(angle), np.cos(angle), 0 * angle], -1)
+    gradients = random.normal(size=(3, 12))
+    gradients /= np.linalg.norm(gradients, axis=0)
+    signal = tissue[..., None] * np.insert(np.exp(-0.3 - (fibres @ gradients) ** 2), 0, 1, -1)
+    real, imaginary = random.normal(0, HEAD_NOISE / 2, (2, *signal.shape))
+    magnitude = np.rint(np.hypot(signal + real, imaginary)).astype(np.int16)
+    image = nibabel.Nifti1Image(magnitude, np.diag([8.0, 8.0, 15.0, 1.0]))
+    image.header.set_xyzt_units("mm")
+    image.to_filename(HERE / "diffusion/phantom.nii.gz")
+
+
+def write_cells() -> None:
+    """An ImageJ hyperstack of drifting cells, in photons: nuclei in one channel, membranes in the other."""
+    random = np.random.default_rng(7)
+    t, z, y, x = np.ogrid[:3, :4, :64, :64]
+    light = np.full((3, 4, 2, 64, 64), 5.0)
+    for row, column, depth in [(16, 15, 1), (20, 44, 2), (46, 28, 1.5), (50, 52, 2.5)]:
+        distance = np.sqrt((y - row) ** 2 + (x - column - t) ** 2 + (3 * (z - depth)) ** 2)
+        light[:, :, 0] += 80 * np.exp(-((distance / 5) ** 4))
+        light[:, :, 1] += 50 * np.exp(-(((distance - 10) / 1.5) ** 2))
+    metadata = {"axes": "TZCYX", "unit": "um", "spacing": 1.5, "finterval": 30}
+    counts = random.poisson(light).astype(np.uint16)
+    tifffile.imwrite(HERE / "cells/dish.tif", counts, imagej=True, resolution=(2, 2), metadata=metadata)
+
+
 def main() -> None:
-    for folder in ("noisy", "frames", "looks", "mri"):
-        (HERE / folder).mkdir(exist_ok=True)
+    for folder in (
+        "noisy",
+        "frames",
+        "looks",
+        "mri",
+        "render",
+        "calibration/frames",
+        "photos",
+        "diffusion",
+        "cells",
+    ):
+        (HERE / folder).mkdir(parents=True, exist_ok=True)
     for frame in range(1, FRAMES + 1):
         to_image(scene(frame - 1)).reduce(2).save(HERE / f"frames/{frame}.bmp")
     write_noisy_frames()
     to_image(scene()).save(HERE / "lake.png", optimize=True)
     write_video()
     (HERE / "looks/warm.cube").write_text(warm_look())
+    write_logo()
+    write_render()
+    write_calibration()
+    write_photo()
     write_phantom()
+    write_diffusion_scan()
+    write_cells()
     np.savetxt(HERE / "matrix.txt", np.random.default_rng(3).integers(0, 100, (16, 16)), fmt="%2d")
 
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <set>
+#include <tuple>
 
 #include "mex/arguments.h"
 #include "mex/matlab_array.h"
@@ -26,15 +27,42 @@ ImageOptions options_for(const Pipeline& chain, std::size_t outputs) {
   return options;
 }
 
+// Kept between calls, and with it the started devices.
+class LastPipeline {
+ public:
+  static const Pipeline& for_request(const Request& request) {
+    mexAtExit([] { last.reset(); });
+    if (!last || !loads_the_same(last->first, request) || last->second.files_have_changed()) {
+      // The old one lives until the new one has taken over its devices.
+      last = std::pair{
+          request, request.is_config
+                       ? Pipeline::from_file(request.config_or_stage, request.options)
+                       : Pipeline::from_stage(request.config_or_stage, request.arguments, request.options)};
+    }
+    return last->second;
+  }
+
+ private:
+  static bool loads_the_same(const Request& a, const Request& b) {
+    const auto settings = [](const Request& each) {
+      const LoadOptions& options = each.options;
+      return std::tie(each.config_or_stage, options.device, options.threads, options.memory,
+                      options.variables);
+    };
+    const auto argument = [](const Argument& each) { return std::tie(each.name, each.value); };
+    return settings(a) == settings(b) && std::ranges::equal(a.arguments, b.arguments, {}, argument, argument);
+  }
+
+  static inline std::optional<std::pair<Request, Pipeline>> last;
+};
+
 class Call {
  public:
   explicit Call(std::span<const mxArray* const> arguments)
       : request_(parse_request(arguments.subspan(1))),
         input_class_(mxGetClassID(arguments.front())),
         input_(arguments.front(), request_.is_volume),
-        chain_(request_.is_config
-                   ? Pipeline::from_file(request_.config_or_stage, request_.options)
-                   : Pipeline::from_stage(request_.config_or_stage, request_.arguments, request_.options)) {
+        chain_(LastPipeline::for_request(request_)) {
     // A filtered mask has values in between.
     if (input_class_ == mxLOGICAL_CLASS && !request_.result_class) request_.result_class = mxSINGLE_CLASS;
   }

@@ -9,6 +9,7 @@ LAYERS = [
     "include",
     "runner/base",
     "stages/core",
+    "stages/profiles",
     "stages/cpu",
     "cuda/runtime",
     "cuda/kernels",
@@ -22,13 +23,15 @@ LAYERS = [
     "runner/batch",
     "runner/app",
     "mex",
+    "python",
 ]
 
 # Layers that may use only some of those before them.
 ONLY = {
     "stages/core": set[str](),
-    "runner/formats": {"runner/base", "stages/core", "runner/frame"},
+    "runner/formats": {"runner/base", "stages/core", "stages/profiles", "runner/frame"},
     "mex": {"include"},
+    "python": {"include"},
 }
 
 INCLUDE = re.compile(

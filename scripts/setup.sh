@@ -7,9 +7,10 @@
 tools=$root/.env
 
 apt_build_packages=(
-  g++ cmake ninja-build pkg-config catch2 libcli11-dev libdeflate-dev libwebp-dev libfmt-dev libjpeg-dev
+  g++ cmake ninja-build pkg-config catch2 libcli11-dev libdeflate-dev libwebp-dev libfmt-dev libfreetype-dev libjpeg-dev
   libopenimageio-dev libtbb-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
-  libavcodec-dev libavformat-dev libswresample-dev libswscale-dev libmatio-dev libtiff-dev zlib1g-dev
+  libavcodec-dev libavformat-dev libswresample-dev libswscale-dev libmatio-dev libpugixml-dev libtiff-dev zlib1g-dev
+  libheif-dev liblcms2-dev libopencolorio-dev libopenexr-dev
 )
 
 say() { printf 'pipeline: %s\n' "$*" >&2; }
@@ -81,7 +82,8 @@ use_build_tools() {
     apt) apt_install "${apt_build_packages[@]}" ;;
   esac
   mkdir -p "$tools"
-  echo "$route" >"$tools/route"
+  # Another script may be reading it.
+  [[ -f $tools/route && $(<"$tools/route") == "$route" ]] || echo "$route" >"$tools/route"
 }
 
 # Sets $PYTHON; the linters are beside it.
@@ -89,7 +91,7 @@ use_test_tools() {
   case $route in
     conda) conda_environment test "$root/tests/environment.yml" ;;
     apt)
-      apt_install python3-venv
+      apt_install python3-dev python3-venv libimage-exiftool-perl
       if ! cmp -s "$root/tests/requirements.txt" "$tools/test/installed.txt"; then
         say "installing tests/requirements.txt into .env/test with pip"
         /usr/bin/python3 -m venv --clear "$tools/test"
@@ -103,6 +105,14 @@ use_test_tools() {
       ;;
   esac
   export PYTHON=$tools/test/bin/python
+}
+
+# After use_test_tools. Debian 12 has no nanobind, so there it comes with the tests' packages.
+build_python_module_too() {
+  case $route in
+    conda) export PIPELINE_PYTHON=$tools/build/bin/python ;;
+    apt) export PIPELINE_PYTHON=$PYTHON ;;
+  esac
 }
 
 preset=${PIPELINE_PRESET:-default}
@@ -140,7 +150,7 @@ configure_for_all_cards() {
 local_cards() {
   local capability cards=""
   for capability in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | sort -u); do
-    # Any other card, and a driver that cannot tell, gets PTX.
+    # Any other card, and a driver that cannot tell, gets the full build: an older nvcc may not know it.
     [[ $capability =~ ^(7\.5|8\.[0679]|9\.0)$ ]] || { echo all && return; }
     cards+=${cards:+;}${capability/./}-real
   done

@@ -17,6 +17,7 @@ NOISY = sorted((ROOT / "examples/noisy").glob("*.png"))
 HEAD = ROOT / "examples/mri/phantom.nii.gz"
 FOR_SCANS = {"nlml", "patch_search"}
 DENOISERS = {"denoise", "nlm", "bm3d", "median", "bilateral", "temporal_mean", "temporal_median"}
+UNSEEN = {"keep", "measure", "project", "mppca", "premultiply", "unpremultiply"}
 DETAIL = (48, 8, 240, 128)
 GAP = 8
 CROP = (36, 14, 132, 110)
@@ -40,18 +41,22 @@ count. Each picture shows the input on the left and the example's result on the 
 ## What all stages share
 
 - A lone value sets the first parameter: `- gaussian: 2`.
-- Lengths are in pixels, in the order x, y, z. An intensity runs from 0 to 1 in integer pictures of any depth
+- Lengths are in pixels, in the order x, y, z; [some take units](volumes.md#lengths).
+  An intensity runs from 0 to 1 in integer pictures of any depth
   and is as stored in float ones, volumes and matrices; it may be written `25/255` or `10%`.
 - Stages compute in 32-bit floats, for doubles and 32-bit integers too. Rounding and clipping happen once,
   on output. `rounding: truncate` forgives 1/1024 of an 8-bit level and 1/32 of a 16-bit one, so that float
   error cannot turn 100 into 99. A float result that overflows is stored as the largest finite value, and
   one that is undefined as 0.
-- Per-pixel stages change the colour channels: those before alpha, or all of them when there is no alpha.
-  They take premultiplied colours as stored. Values given as `[r, g, b]` make a grey image RGB.
+- A stage that keeps the image's size takes [`mask` and `channels`](images.md), which limit what it changes.
+  Depth, normals and IDs are left alone.
+- Per-pixel stages take premultiplied colours as stored. Values given as `[r, g, b]` make a grey image RGB.
 - Stages that average neighbours weigh them by alpha, so a transparent pixel lends no colour.
 - Stages with `frames` read [neighbouring frames](video.md#across-frames).
 - [Some stages](volumes.md#stages) also work on volumes.
 - A window with an even side has its extra pixel on the left or top, as in SciPy.
+- `median` and `bilateral` refuse a window of more than 2048x2048 pixels if it is also 16 times
+  the image's area.
 
 | `border` | Outside the image |
 |---|---|
@@ -84,6 +89,8 @@ def accepted(parameter: dict[str, Any]) -> str:
 def section(stage: dict[str, Any]) -> str:
     rows = ["| Parameter | Takes | Default | Meaning |", "|---|---|---|---|"]
     for parameter in stage["parameters"]:
+        if parameter["name"] in ("mask", "channels") and not parameter["required"]:
+            continue  # The introduction has these.
         default = (
             "required"
             if parameter["required"]
@@ -97,8 +104,8 @@ def section(stage: dict[str, Any]) -> str:
         f"## {name}",
         stage["summary"],
         f"```yaml\n{stage['example']}\n```",
-        f"![Before and after {name}](images/stages/{name}.png)",
-        "\n".join(rows),
+        "" if name in UNSEEN else f"![Before and after {name}](images/stages/{name}.png)",
+        "\n".join(rows) if len(rows) > 2 else "",
         stage["details"],
     ]
     return "\n\n".join(part for part in parts if part) + "\n"
@@ -117,7 +124,12 @@ def filtered(program: Path, frames: list[Image.Image], stage: str) -> Image.Imag
         folder = Path(name)
         for number, frame in enumerate(frames):
             frame.save(folder / f"{number}.png")
-        run_in(folder, program, "input: {path: '#.png', frames: '0'}\noutput: after.png", stage)
+        ramp = Image.linear_gradient("L").rotate(90).resize(frames[0].size)
+        ramp.point(lambda level: 64 + level // 2).save(folder / "other.png")
+        disc = Image.radial_gradient("L").point(lambda level: 255 * (level < 170)).resize((40, 40))
+        Image.merge("LA", [disc, disc]).save(folder / "logo.png")
+        images = "images: {other: other.png, logo: logo.png}"
+        run_in(folder, program, f"{images}\ninput: {{path: '#.png', frames: '0'}}\noutput: after.png", stage)
         return Image.open(folder / "after.png").convert("RGB")
 
 
@@ -167,7 +179,7 @@ def write_reference(program: Path, docs: Path) -> None:
     (docs / "stages.md").write_text(
         "\n".join([INTRODUCTION.format(index=index), *map(section, stages)]), encoding="utf-8"
     )
-    for stage in stages:
+    for stage in (each for each in stages if each["name"] not in UNSEEN):
         picture = before_and_after(program, stage["name"], stage["example"])
         picture.save(docs / f"images/stages/{stage['name']}.png", optimize=True)
     write_denoised(program, docs / "images")

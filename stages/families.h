@@ -16,8 +16,10 @@ inline void require_odd(const std::string& parameter, int side) {
 void add_denoise_stage(Registry& registry);
 void add_nlm_stage(Registry& registry);
 void add_nearest_patch_stages(Registry& registry);
+void add_mppca_stage(Registry& registry);
 void add_bm3d_stage(Registry& registry);
 void add_temporal_stages(Registry& registry);
+void add_deinterlace_stage(Registry& registry);
 void add_blur_stages(Registry& registry);
 void add_convolve_stages(Registry& registry);
 void add_rank_stages(Registry& registry);
@@ -27,6 +29,14 @@ void add_frame_stages(Registry& registry);
 void add_turn_stages(Registry& registry);
 void add_tone_stages(Registry& registry);
 void add_color_space_stages(Registry& registry);
+void add_colorspace_stage(Registry& registry);
+void add_icc_stage(Registry& registry);
+void add_alpha_stages(Registry& registry);
+void add_named_image_stages(Registry& registry);
+void add_arithmetic_stages(Registry& registry);
+void add_overlay_stages(Registry& registry);
 void add_noise_stages(Registry& registry);
+void add_project_stage(Registry& registry);
+void add_measure_stage(Registry& registry);
 
 }  // namespace pipeline

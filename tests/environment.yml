@@ -11,13 +11,16 @@ dependencies:
   - scikit-image=0.26
   - tifffile=2026.9
   - nibabel=5
+  - astropy-base=8
+  - exiftool=13
   - h5py=3
   - matplotlib-base=3.11
   - jsonschema=4
   - pyyaml=6
   - pytest=9.1
-  - pytorch-cpu=2  # This and safetensors are for the tests of training/.
+  - pytorch-cpu=2  # This, safetensors and x264 are for the tests of training/.
   - safetensors=0
+  - x264
   - ruff=0.16
   - mypy=1.20
   - shellcheck=0.11
@@ -27,4 +30,7 @@ dependencies:
   - pip
   - pip:
       - opencv-python-headless==5.1.*
+      - opencolorio==2.*
+      - dipy==1.*
       - OpenEXR==3.*
+      - pillow-heif==1.*

@@ -97,7 +97,7 @@ def ragged_edges(clean: Tensor) -> Tensor:
     return (shifts * torch.cat(torch.gradient(luma(clean), dim=(2, 3)), 1)).sum(1, keepdim=True)
 
 
-def photographed(scene: Tensor, is_finished: bool) -> tuple[Tensor, Tensor]:
+def photographed(scene: Tensor, is_finished: bool, may_compress: bool = True) -> tuple[Tensor, Tensor]:
     """One shot, and the same without noise: finished by the camera, or else a developed raw file."""
     count, _, height, width = scene.shape
     draw = Draw(count)
@@ -134,6 +134,8 @@ def photographed(scene: Tensor, is_finished: bool) -> tuple[Tensor, Tensor]:
     noise = noise + 0.4 * amount * (luma(noise) - blur(luma(noise), radius))
     is_grey = draw.chance(0.05)
     noisy, clean = (torch.where(is_grey, luma(each), each).clamp(0, 1) for each in (clean + noise, clean))
+    if not may_compress:
+        return noisy, clean
     is_compressed = draw.chance(0.62 if is_finished else 0.15)
     coded_noisy, coded_clean = compressed(noisy, clean)
     return torch.where(is_compressed, coded_noisy, to_8_bits(noisy)), torch.where(

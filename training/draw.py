@@ -1,6 +1,8 @@
 """Random settings, one for each picture of a batch, shaped to broadcast over N x C x H x W."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -13,17 +15,29 @@ def start(seed: int) -> None:
 
 
 class Draw:
+    run = 1  # So many pictures in a row share their settings.
+
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count = count // self.run
+
+    @classmethod
+    @contextmanager
+    def alike(cls, run: int) -> Iterator[None]:
+        cls.run = run
+        yield
+        cls.run = 1
+
+    def repeated(self, values: Tensor) -> Tensor:
+        return values[:, None].expand(-1, self.run, -1, -1, -1).flatten(0, 1)
 
     def uniform(self, low: float, high: float, channels: int = 1) -> Tensor:
-        return torch.empty(self.count, channels, 1, 1).uniform_(low, high)
+        return self.repeated(torch.empty(self.count, channels, 1, 1).uniform_(low, high))
 
     def log_uniform(self, low: float, high: float, channels: int = 1) -> Tensor:
         return self.uniform(math.log(low), math.log(high), channels).exp()
 
     def normal(self, deviation: float, channels: int = 1) -> Tensor:
-        return torch.randn(self.count, channels, 1, 1) * deviation
+        return self.repeated(torch.randn(self.count, channels, 1, 1) * deviation)
 
     def chance(self, probability: float) -> Tensor:
         return self.uniform(0, 1) < probability

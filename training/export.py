@@ -3,13 +3,14 @@
 import argparse
 import json
 import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
-from training.network import SIZES, Network
+from training.network import UNet, untrained
 
 
 def write(path: Path, tensors: dict[str, Tensor]) -> None:
@@ -38,26 +39,28 @@ def read(path: Path) -> dict[str, Tensor]:
     return torch.load(path, map_location="cpu", weights_only=True)
 
 
-def load_network(path: Path, profile: str) -> Network:
+def load_network(path: Path, profile: str) -> UNet:
     prefix = f"{profile}."
     weights = {
         name.removeprefix(prefix): each for name, each in read(path).items() if name.startswith(prefix)
     }
     if not weights:
         raise SystemExit(f"{path} holds no `{profile}` network")
-    network = Network(SIZES[profile])
+    network = untrained(profile)
     network.load_state_dict(weights)
     return network
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoints", type=Path, nargs="+", help="at most one for each profile")
+    parser.add_argument("checkpoints", type=Path, nargs="+", help="those of one profile are averaged")
     parser.add_argument("--output", type=Path, required=True, help="a .safetensors file")
     options = parser.parse_args()
-    write(
-        options.output, {name: tensor for path in options.checkpoints for name, tensor in read(path).items()}
-    )
+    versions = defaultdict(list)
+    for path in options.checkpoints:
+        for name, tensor in read(path).items():
+            versions[name].append(tensor.float())
+    write(options.output, {name: torch.stack(each).mean(0) for name, each in versions.items()})
 
 
 if __name__ == "__main__":

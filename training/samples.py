@@ -128,10 +128,10 @@ class Synthetic:
         self.scenes = torch.cat(scenes)
         self.specimens = generated(specimens, max(tiles // 12, 1))
 
-    def scene(self, count: int) -> Tensor:
+    def scene(self, count: int, side: int = SIDE) -> Tensor:
         """With its colours and tones changed, so that a few photographs stand for many."""
         draw = Draw(count)
-        scene = crops(self.scenes, count, SIDE)
+        scene = crops(self.scenes, count, side)
         scene = draw.either(0.3, scene.flip(1), scene)
         scene = draw.either(0.25, scene.roll(1, 1), scene)
         scene = draw.either(0.1, 1 - scene, scene)

@@ -10,12 +10,15 @@ from torch import Tensor
 
 from training.draw import start, turned
 from training.export import load_network
+from training.footage import Footage
 from training.muon import Muon
-from training.network import SIZES, Network
-from training.samples import SIDE, Samples, Synthetic, UserPairs
+from training.network import SIZES, UNet, untrained
+from training.samples import Samples, Synthetic, UserPairs
 
-STEPS_PER_ROUND = 64
-USES_PER_SAMPLE = 5  # Making a sample costs about as much as learning from it.
+RELEASED = Path("stages/denoise/weights/v1.safetensors")
+# A round has about as many steps as take the time that making its samples does.
+STEPS_PER_ROUND = {"fast": 64, "quality": 64, "frames": 128}
+USES_PER_SAMPLE = {"fast": 5, "quality": 5, "frames": 20}
 LOSS_SCALE = 64  # Keeps small gradients inside fp16.
 
 
@@ -24,13 +27,17 @@ class Pool:
 
     def __init__(self, source: Callable[[int], Samples], per_round: int, rounds: int) -> None:
         self.source, self.per_round, self.next = source, per_round, 0
-        self.pairs = torch.empty(per_round * rounds, 6, SIDE, SIDE)
-        self.is_curved = torch.empty(per_round * rounds, 1, 1, 1, dtype=torch.bool)
+        first = source(per_round)
+        self.pairs, self.is_curved = (each.new_empty(per_round * rounds, *each.shape[1:]) for each in first)
+        self.add(first)
         while self.next < len(self.pairs):
             self.refresh()
 
     def refresh(self) -> None:
-        pairs, is_curved = self.source(self.per_round)
+        self.add(self.source(self.per_round))
+
+    def add(self, samples: Samples) -> None:
+        pairs, is_curved = samples
         places = torch.arange(self.next, self.next + len(pairs)) % len(self.pairs)
         self.pairs[places], self.is_curved[places] = pairs.nan_to_num(0, 0, 0), is_curved
         self.next += len(pairs)
@@ -40,11 +47,8 @@ class Pool:
         return turned(self.pairs[chosen]), self.is_curved[chosen]
 
 
-def loss_of(network: Network, samples: Samples) -> Tensor:
+def loss_of(result: Tensor, clean: Tensor, is_curved: Tensor, penalty: Tensor | float = 0) -> Tensor:
     """Mean PSNR, up to a scale: a decibel counts the same on faint noise as on strong."""
-    pairs, is_curved = samples
-    noisy, clean = pairs.split(3, 1)
-    result = network(noisy, is_curved)
     with torch.no_grad():
         # Behind the curve, the error is that of linear light, or brightness would sink. It counts relatively.
         level = result.clamp(min=0.05)
@@ -52,8 +56,24 @@ def loss_of(network: Network, samples: Samples) -> Tensor:
         weight = 1 / (level + 0.15)
         weight = torch.where(is_curved, weight / weight.mean((1, 2, 3), keepdim=True), 1)
         target = torch.where(is_curved, result.lerp(clean, slope), clean)
-    error = ((result - target) * weight).square().mean((1, 2, 3), keepdim=True)
+    error = (((result - target) * weight).square() + penalty).mean((1, 2, 3), keepdim=True)
     return (error + torch.where(is_curved, 4e-6, 2e-5)).log().mean()
+
+
+def loss_on_pictures(network: UNet, pool: Pool, count: int) -> Tensor:
+    pairs, is_curved = pool.batch(count)
+    noisy, clean = pairs.split(3, 1)
+    return loss_of(network(noisy, is_curved), clean, is_curved)
+
+
+def loss_on_clips(network: UNet, pool: Pool, count: int) -> Tensor:
+    """The least error alone would spend the neighbours on detail, and leave a still scene flickering."""
+    samples, is_curved = pool.batch(max(count // 2, 1))
+    inputs, clean, weight = samples.unflatten(1, (2, -1)).flatten(0, 1).tensor_split([-4, -1], 1)
+    is_curved = is_curved.expand(-1, 2, -1, -1).reshape(-1, 1, 1, 1)
+    result = network(inputs, is_curved)
+    variance = (result - result.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)).square() / 2
+    return loss_of(result, clean, is_curved, weight * variance)
 
 
 def captured(step: Callable[[], None]) -> Callable[[], None]:
@@ -70,13 +90,14 @@ def captured(step: Callable[[], None]) -> Callable[[], None]:
     return graph.replay
 
 
-def train(network: Network, pool: Pool, options: argparse.Namespace) -> None:
+def train(network: UNet, pool: Pool, options: argparse.Namespace) -> None:
     optimiser = Muon(network.parameters())
     recent_loss = torch.zeros(())
+    loss_on = loss_on_clips if options.profile == "frames" else loss_on_pictures
 
     def learn() -> None:
         network.zero_grad()
-        loss = loss_of(network, pool.batch(options.batch))
+        loss = loss_on(network, pool, options.batch)
         (loss * LOSS_SCALE).backward()
         optimiser.step()
         recent_loss.add_(loss.detach())
@@ -98,7 +119,7 @@ def train(network: Network, pool: Pool, options: argparse.Namespace) -> None:
         optimiser.rate.fill_(warm_up * (options.rate + done * (options.final_rate - options.rate)))
         step()
         steps += 1
-        if steps % STEPS_PER_ROUND == 0:
+        if steps % STEPS_PER_ROUND[options.profile] == 0:
             pool.refresh()
 
 
@@ -107,11 +128,13 @@ def arguments() -> argparse.ArgumentParser:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("output", type=Path, help="the checkpoint to write")
-    parser.add_argument("--profile", choices=SIZES, default="fast", help="the network's size")
+    parser.add_argument("--profile", choices=SIZES, default="fast", help="which network")
     data = parser.add_mutually_exclusive_group()
     data.add_argument("--photos", type=Path, nargs="+", default=[], help="folders of clean photographs")
     data.add_argument("--pairs", type=Path, help="learn from its folders `noisy` and `clean` alone")
     parser.add_argument("--start-from", type=Path, help="a checkpoint or a weights file")
+    parser.add_argument("--guide", type=Path, default=RELEASED, help="the weights that `frames` corrects")
+    parser.add_argument("--flicker", type=float, default=3, help="its weight for each still neighbour")
     parser.add_argument("--steps", type=int, default=100_000, help="the length of the run")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="fit the run into this time")
     parser.add_argument("--rate", type=float, default=0.004, help="the learning rate at the start")
@@ -122,18 +145,28 @@ def arguments() -> argparse.ArgumentParser:
     return parser
 
 
+def source_for(options: argparse.Namespace) -> Callable[[int], Samples]:
+    if options.pairs and options.profile == "frames":
+        raise SystemExit("--pairs trains `fast` or `quality`; `frames` learns from generated clips alone")
+    if options.pairs:
+        return UserPairs(options.pairs)
+    stills = Synthetic(options.photos, options.tiles, options.seed)
+    if options.profile != "frames":
+        return stills
+    guides = [load_network(options.guide, each) for each in ("fast", "quality")]
+    return Footage(stills, guides, options.flicker, options.seed)
+
+
 def main() -> None:
     options = arguments().parse_args()
     start(options.seed)
     torch.backends.cudnn.benchmark = True
     profile = options.profile
-    network = load_network(options.start_from, profile) if options.start_from else Network(SIZES[profile])
+    network = load_network(options.start_from, profile) if options.start_from else untrained(profile)
     options.output.parent.mkdir(parents=True, exist_ok=True)
-    source = (
-        UserPairs(options.pairs) if options.pairs else Synthetic(options.photos, options.tiles, options.seed)
-    )
-    per_round = options.batch * STEPS_PER_ROUND // USES_PER_SAMPLE
-    train(network, Pool(source, per_round, min(options.steps // STEPS_PER_ROUND + 1, 12)), options)
+    source = source_for(options)
+    per_round = options.batch * STEPS_PER_ROUND[profile] // USES_PER_SAMPLE[profile]
+    train(network, Pool(source, per_round, min(options.steps // STEPS_PER_ROUND[profile] + 1, 12)), options)
     torch.save(network.state_dict(prefix=f"{profile}."), options.output)
 
 

@@ -1,6 +1,7 @@
 pipeline_library(cuda
-  SOURCES bands.cpp constant_cache.cpp cuda_backend.cpp device.cpp run_job.cpp stream_context.cpp survey.cpp
-          table_cache.cpp transfer.cpp
+  SOURCES bands.cpp constant_cache.cpp cuda_backend.cpp device.cpp resident_backend.cpp run_job.cpp
+          stream_context.cpp survey.cpp table_cache.cpp transfer.cpp
+  CUDA_SOURCES strided_copy.cu
   PUBLIC pipeline_chain
   PRIVATE pipeline_cuda_codecs)
 

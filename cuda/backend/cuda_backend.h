@@ -29,9 +29,13 @@ struct CudaOptions {
   std::vector<CudaDevice> devices;  // One named twice counts as two.
   int streams = 4;                  // For each device.
   std::size_t device_memory = 0;    // A cap for each device; 0 leaves it to what is free.
+  bool may_use_cpu = false;         // If no card can be started.
+  // Those of cuda/codecs that are written in phases. They are off by default until they have run on a card.
+  bool uses_phased_codecs = false;
 };
 
-// Returns at once; the contexts come up on the streams' own threads.
+// Returns at once; the contexts come up on the streams' own threads. A card that cannot be started is left
+// out, and the next job's notes say so.
 std::unique_ptr<Backend> make_cuda_backend(HostPool& pool, const CudaOptions& options);
 
 }  // namespace pipeline

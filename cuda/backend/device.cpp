@@ -10,7 +10,7 @@ void Device::attach() {
   check(cudaSetDevice(index_));
   const std::scoped_lock lock(mutex_);
   if (pool_) return;
-  check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+  if (sets_flags_) check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
   const auto attribute = [this](cudaDeviceAttr name) {
     int value = 0;
     check(cudaDeviceGetAttribute(&value, name, index_));
@@ -22,6 +22,9 @@ void Device::attach() {
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total));
+  // Another process has filled the card.
+  constexpr std::size_t kLeastUseful = std::size_t{256} << 20;
+  if (free < kLeastUseful) check(cudaErrorMemoryAllocation);
   free -= free / 10;  // For kernels' code and stacks, and for the codecs.
   capacity_ = capacity_ == 0 ? free : std::min(capacity_, free);
   pool_ = make_memory_pool(index_);

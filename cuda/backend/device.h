@@ -21,6 +21,8 @@ class Device {
   // Makes the device current on this thread. The first call creates the context, and the rest is valid after
   // it.
   void attach();
+  // Before attach(), which otherwise makes all threads of the process sleep when they wait for the device.
+  void keep_callers_flags() { sets_flags_ = false; }
 
   int index() const { return index_; }
   // Of its backend. Otherwise the next job may run on another, so results cannot stay here.
@@ -49,6 +51,7 @@ class Device {
  private:
   int index_;
   bool is_only_one_;
+  bool sets_flags_ = true;
   std::size_t capacity_;
   std::size_t shared_memory_limit_ = 0;
   int compute_capability_ = 0;

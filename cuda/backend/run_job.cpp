@@ -10,7 +10,7 @@ namespace pipeline {
 namespace {
 
 void run_whole(StreamContext& context, Job& job) {
-  DeviceBuffer own = job.frames.empty() ? upload_input(context, job) : DeviceBuffer();
+  DeviceBuffer own = job.uses_input() ? upload_input(context, job) : DeviceBuffer();
   std::vector<std::byte*> inputs;
   if (own) inputs.push_back(own.get());
   for (const auto& frame : job.frames) inputs.push_back(share_on_device(context, job, *frame));
@@ -50,7 +50,10 @@ std::size_t device_bytes_for(const Plan& plan) {
 
 void run_job(StreamContext& context, Job& job) {
   Device& device = context.device();
-  const std::size_t bytes = device_bytes_for(job.plan);
+  // Codecs that take more than the device has are left to the host.
+  if (device_bytes_for(job.plan) + codec_bytes(context, job) > device.capacity())
+    leave_to_host_codecs(context, job);
+  const std::size_t bytes = device_bytes_for(job.plan) + codec_bytes(context, job);
   const auto whole = [&] { run_whole(context, job); };
   if (bytes <= device.capacity()) {
     const Device::Reservation beside_others(device, bytes);
@@ -58,7 +61,7 @@ void run_job(StreamContext& context, Job& job) {
   }
   const Device::Reservation alone(device, device.capacity());
   if (bytes <= device.capacity() && fits(context, whole)) return;
-  decode_on_host(job.input, context.host_pool());
+  decode_input_on_host(job, context.host_pool());
   for (const auto& frame : job.frames) {
     // Pinned now, since a band may map it while another device's stream is uploading it.
     const std::scoped_lock lock(frame->mutex);

@@ -17,6 +17,7 @@ struct StreamCodecs {
   CodecStream stream;
   JpegEncoder jpeg_encoder;
   std::map<const Job*, DecodedJpeg> decoded;  // The inputs of the jobs in hand that came as JPEG files.
+  bool uses_phased = false;
 };
 
 // A stream on a device, used by one thread. Methods queue work unless they say that they wait.

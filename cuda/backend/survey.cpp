@@ -40,6 +40,8 @@ CudaSurvey survey_cuda() {
     } else if (!has_code_for(10 * card.major + card.minor)) {
       survey.problem = name + " (" + card.name + "): this build has no code for compute capability " +
                        std::to_string(card.major) + "." + std::to_string(card.minor);
+    } else if (card.memoryPoolsSupported == 0) {
+      survey.problem = name + " (" + card.name + "): it has no memory pools";
     } else {
       survey.devices.push_back({index, card.name, card.major, card.minor, card.totalGlobalMem});
     }

@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "cuda/codecs/bmp_rows.h"
+#include "cuda/codecs/jpeg/decoder.h"
+#include "cuda/codecs/jpeg/encoder.h"
 #include "cuda/codecs/png_encoder.h"
 #include "cuda/codecs/yuv_planes.h"
+#include "cuda/codecs/zlib_codecs.h"
 #include "cuda/runtime/error.h"
 #include "runner/formats/device_forms.h"
 #include "runner/frame/buffers.h"
@@ -41,6 +44,19 @@ DeviceBuffer upload_picture(StreamContext& context, Picture& input) {
   return upload(context, input.bytes);
 }
 
+// Null where the host must step in.
+DeviceBuffer decode_on_device(StreamContext& context, Picture& input) {
+  CodecStream& stream = context.codecs().stream;
+  DeviceBuffer pixels = context.allocate(input.format.bytes());
+  const bool is_jpeg = input.encoding == Encoding::jpeg_file;
+  if (!is_jpeg) pin_if_large(input.bytes);
+  context.mark(Phase::upload);
+  const bool is_done = is_jpeg
+                           ? decode_jpeg_on_device(stream, view_of(input.bytes), input.format, pixels.get())
+                           : inflate_on_device(stream, input, pixels.get());
+  return is_done ? std::move(pixels) : DeviceBuffer();
+}
+
 HostBuffer download(StreamContext& context, const std::byte* device, std::size_t bytes) {
   HostBuffer copy = context.host_pool().allocate(bytes);
   pin_if_large(copy);
@@ -53,8 +69,14 @@ Picture download_picture(StreamContext& context, const std::byte* pixels, const 
   StreamCodecs& codecs = context.codecs();
   if (request.encoding == Encoding::png_data) return encode_png(codecs.stream, pixels, format);
   if (request.encoding == Encoding::jpeg) {
-    if (auto file = codecs.jpeg_encoder.encode(codecs.stream, pixels, format, request.jpeg))
-      return std::move(*file);
+    auto file = codecs.uses_phased ? encode_jpeg_on_device(codecs.stream, pixels, format, request.jpeg)
+                                   : codecs.jpeg_encoder.encode(codecs.stream, pixels, format, request.jpeg);
+    if (file) return std::move(*file);
+  }
+  if (request.encoding == Encoding::row_blocks && codecs.uses_phased) {
+    auto packed = deflate_on_device(codecs.stream, pixels, format, request.blocks);
+    // What shrinks more is mostly repeats. The host finds those quickly, and about a fifth better.
+    if (packed && packed->bytes.size() > format.bytes() / 4) return std::move(*packed);
   }
   if (request.encoding == Encoding::yuv) {
     const YuvPlanes planes(format.shape, request.yuv);
@@ -81,6 +103,29 @@ bool pin(HostBuffer& buffer) {
     return false;
   };
   return buffer.pin(lock, [](void* data) { cudaHostUnregister(data); });
+}
+
+bool is_shared_with_host(Encoding encoding) { return std::ranges::count(kSharedEncodings, encoding) != 0; }
+
+void decode_input_on_host(Job& job, HostPool& pool) {
+  std::ranges::move(decode_on_host(job.input, pool), std::back_inserter(job.plan.notes));
+}
+
+std::size_t codec_bytes(StreamContext& context, const Job& job) {
+  // Inflating takes a cell of four bytes and a byte for each of the picture's, and its records.
+  std::size_t bytes = is_shared_with_host(job.input.encoding) ? 10 * job.input.format.bytes() : 0;
+  for (std::size_t i = 0; i < job.encode_requests.size(); ++i) {
+    if (job.encode_requests[i].encoding == Encoding::row_blocks && context.codecs().uses_phased)
+      bytes = std::max(bytes, 4 * job.plan.images[job.plan.outputs[i]].bytes());
+  }
+  return bytes;
+}
+
+void leave_to_host_codecs(StreamContext& context, Job& job) {
+  if (is_shared_with_host(job.input.encoding)) decode_input_on_host(job, context.host_pool());
+  for (EncodeRequest& request : job.encode_requests) {
+    if (request.encoding == Encoding::row_blocks) request.encoding = Encoding::pixels;
+  }
 }
 
 void decode_inputs(StreamContext& context, std::span<Job* const> jobs) {
@@ -117,6 +162,10 @@ DeviceBuffer upload_input(StreamContext& context, Job& job) {
     context.mark(Phase::upload);
     convert_planes(found->second.planes, pixels.get(), context.stream());
     return pixels;
+  }
+  if (is_shared_with_host(input.encoding)) {
+    if (DeviceBuffer pixels = decode_on_device(context, input)) return pixels;
+    decode_input_on_host(job, context.host_pool());
   }
   return upload_picture(context, input);
 }

@@ -1,6 +1,6 @@
 pipeline_library(cuda_codecs
   SOURCES codec_stream.cpp jpeg_decoder.cpp jpeg_encoder.cpp nvjpeg_library.cpp
-  CUDA_SOURCES bmp_rows.cu jpeg_color.cu png_encoder.cu yuv_planes.cu
+  CUDA_SOURCES bmp_rows.cu jpeg/decoder.cu jpeg/encoder.cu jpeg_color.cu png_encoder.cu yuv_planes.cu zlib_codecs.cu
   PUBLIC pipeline_formats pipeline_cuda_runtime
   PRIVATE ${CMAKE_DL_LIBS})
 

@@ -17,6 +17,7 @@
 #include <variant>
 #include <vector>
 
+#include "pipeline/array.h"
 #include "pipeline/image.h"
 
 namespace pipeline {
@@ -44,8 +45,9 @@ class Error : public std::runtime_error {
   Kind kind_;
 };
 
-// A parameter of a stage. Text is read as in a config, so "auto" and "25/255" work. An argument without a
-// name sets the first parameter, and must be the only one.
+// A parameter of a stage. Text is read as in a config, so "auto" and "25/255" work, and so does a
+// kernel for volumes, "[[[1]], [[2]], [[1]]]". An argument without a name sets the first parameter, and must
+// be the only one.
 struct Argument {
   using List = std::vector<double>;
   using Rows = std::vector<List>;
@@ -72,7 +74,7 @@ struct LoadOptions {
   std::vector<std::string> plugins = {};
 };
 
-// Counts files; the frames of a video while one is in hand; or the one image of a run in memory.
+// Counts files; the frames of a video while one is in hand; or the frames of a run in memory.
 struct RunProgress {
   std::size_t finished = 0;
   std::size_t total = 0;
@@ -133,7 +135,8 @@ struct BatchReport {
 };
 
 // A validated chain and the devices that it runs on. Keep it between runs: starting CUDA takes a while.
-// Copies share the devices, and several threads may run it at once. Every failure throws Error.
+// Pipelines with the same `run` settings share the devices. Several threads may run one at once. Every
+// failure throws Error.
 class Pipeline {
  public:
   static Pipeline from_file(const std::string& path, const LoadOptions& options = {});
@@ -141,9 +144,15 @@ class Pipeline {
   static Pipeline from_text(const std::string& yaml, const LoadOptions& options = {});
   static Pipeline from_stage(const std::string& name, const std::vector<Argument>& arguments = {},
                              const LoadOptions& options = {});
+  static Pipeline from_file(const std::string& path, const LoadOptions& options, const NamedImages& images);
+  static Pipeline from_text(const std::string& yaml, const LoadOptions& options, const NamedImages& images);
+  static Pipeline from_stage(const std::string& name, const std::vector<Argument>& arguments,
+                             const LoadOptions& options, const NamedImages& images);
 
   // Such as "cpu (AVX2)".
   std::string device() const;
+  // The config, or a file that a stage has loaded, is no longer as it was.
+  bool files_have_changed() const;
   // In the chain's order. Where two stages have one of the same name, it means the later stage's.
   std::vector<std::string> side_outputs() const;
   // The last stage leaves the image as it is, so its side outputs are the point of a run.
@@ -152,6 +161,10 @@ class Pipeline {
   // Reads and writes no file: the config's input, output path and `save` steps are left out.
   ImageResult run(const ImageLayout& layout, std::span<const std::byte> samples,
                   const ImageOptions& options = {}, const RunControl& control = {}) const;
+
+  // Likewise, for each frame of an array. One on a CUDA device is filtered there.
+  ArrayResult run_array(const InputArray& input, const ArrayOptions& options = {},
+                        const RunControl& control = {}) const;
 
   // As `pipeline run`. A file that fails, and one that a stop leaves undone, is in the report and throws
   // nothing.

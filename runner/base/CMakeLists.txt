@@ -4,7 +4,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 pipeline_library(base
-  SOURCES file.cpp frame_range.cpp hash.cpp input_pattern.cpp output_template.cpp resources.cpp text.cpp
+  SOURCES file.cpp frame_range.cpp hash.cpp input_pattern.cpp output_template.cpp ratio.cpp resources.cpp text.cpp
           usage_error.cpp
   PUBLIC fmt::fmt
   PRIVATE ${XXHASH_LIBRARY})

@@ -10,14 +10,25 @@
 #include <system_error>
 #include <utility>
 
+#include "runner/base/regular_file.h"
 #include "runner/base/text.h"
 
 namespace pipeline {
+namespace {
+
+// errno has no value for this.
+class NotRegular final : public std::error_category {
+ public:
+  const char* name() const noexcept override { return "file"; }
+  std::string message(int /*code*/) const override { return "not a regular file"; }
+};
+
+}  // namespace
 
 void throw_errno(std::string_view action, const std::string& path) {
   const int code = errno;
   throw std::system_error(code, std::generic_category(),
-                          std::string("cannot ").append(action) + " " + in_quotes(display_path(path)));
+                          std::string("cannot ").append(action) + " " + quoted_path(path));
 }
 
 File::File(std::string path, int open_flags)
@@ -87,7 +98,15 @@ void File::sync() const {
   if (fsync(descriptor_) != 0 && errno != EINVAL) throw_errno("flush", path_);
 }
 
-std::string read_file(const std::string& path) { return File(path, O_RDONLY).read(); }
+std::unique_ptr<File> open_regular_file(const std::string& path) {
+  static const NotRegular not_regular;
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  auto file = std::make_unique<File>(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  if (!file->size()) throw std::system_error(1, not_regular, "cannot read " + quoted_path(path));
+  return file;
+}
+
+std::string read_file(const std::string& path) { return open_regular_file(path)->read(); }
 
 void write_file(const std::string& path, std::string_view bytes) {
   std::error_code reported_by_open;
@@ -142,5 +161,7 @@ std::string real_path(std::string_view path) {
 std::string display_path(std::string_view path) {
   return path.empty() ? "." : std::filesystem::path(path).lexically_normal();
 }
+
+std::string quoted_path(std::string_view path) { return in_quotes(display_path(path)); }
 
 }  // namespace pipeline

@@ -54,5 +54,7 @@ std::string_view without_extension(std::string_view path);
 std::string real_path(std::string_view path);
 // Short, for messages: "configs/../out/a.png" is "out/a.png".
 std::string display_path(std::string_view path);
+// The same, printable and between single quotes.
+std::string quoted_path(std::string_view path);
 
 }  // namespace pipeline

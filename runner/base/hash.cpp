@@ -1,12 +1,11 @@
 #include "runner/base/hash.h"
 
-#include <fcntl.h>
 #include <xxhash.h>
 
 #include <memory>
 #include <new>
 
-#include "runner/base/file.h"
+#include "runner/base/regular_file.h"
 
 namespace pipeline {
 
@@ -17,12 +16,12 @@ std::uint64_t hash_numbers(std::initializer_list<std::uint64_t> numbers) {
 }
 
 std::uint64_t hash_file(const std::string& path) {
-  const File file(path, O_RDONLY);
+  const auto file = open_regular_file(path);
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
   if (!state) throw std::bad_alloc();
   XXH3_64bits_reset(state.get());
   constexpr std::size_t kPiece = std::size_t{256} << 10;
-  for (std::string piece = file.read(kPiece); !piece.empty(); piece = file.read(kPiece)) {
+  for (std::string piece = file->read(kPiece); !piece.empty(); piece = file->read(kPiece)) {
     XXH3_64bits_update(state.get(), piece.data(), piece.size());
   }
   return XXH3_64bits_digest(state.get());

@@ -30,13 +30,14 @@ OutputTemplate::Piece OutputTemplate::parse_field(std::string_view text) {
   return piece;
 }
 
-OutputTemplate::OutputTemplate(std::string_view text) : text_(text) {
+OutputTemplate::OutputTemplate(std::string_view text, Use use) : text_(text), use_(use) {
   const auto add_literal = [this](char c) {
     if (pieces_.empty() || pieces_.back().field != Field::literal) pieces_.emplace_back();
     pieces_.back().literal += c;
   };
   // A folder may be called "take #2": only the file's name, which has an extension, takes # and %d.
-  const std::size_t file_name_size = extension_of(text).empty() ? 0 : file_name_of(text).size();
+  const std::size_t file_name_size =
+      use == Use::text || extension_of(text).empty() ? 0 : file_name_of(text).size();
   while (!text.empty()) {
     std::size_t length = 1;
     if (text.starts_with("{{") || text.starts_with("}}")) {
@@ -81,7 +82,7 @@ std::string OutputTemplate::expand(std::string_view name, FrameNumber frame) con
       case Field::literal:
         // An empty {dir} leaves no slash behind, which at the start would mean the root.
         for (const char c : piece.literal) {
-          if (c != '/' || (!path.empty() && !path.ends_with('/'))) path += c;
+          if (c != '/' || use_ == Use::text || (!path.empty() && !path.ends_with('/'))) path += c;
         }
         break;
     }

@@ -12,8 +12,11 @@ namespace pipeline {
 // Makes an output's name from an input's: "{dir}/{stem}.{frame:04}.png".
 class OutputTemplate {
  public:
+  // In text, # and %d are no fields, and every slash stays.
+  enum class Use : std::uint8_t { path, text };
+
   // Throws SyntaxError.
-  explicit OutputTemplate(std::string_view text);
+  explicit OutputTemplate(std::string_view text, Use use = Use::path);
 
   // `name` is the input's path below the folder that was searched.
   std::string expand(std::string_view name, FrameNumber frame) const;
@@ -34,6 +37,7 @@ class OutputTemplate {
   static Piece parse_field(std::string_view text);
 
   std::string text_;
+  Use use_;
   std::vector<Piece> pieces_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 
 #include "runner/base/file.h"
@@ -48,6 +49,13 @@ std::size_t available_memory() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }
 
+// Empty also for 0, by which Slurm means all that the node has.
+std::optional<std::size_t> count_in(const char* variable) {
+  const char* const text = std::getenv(variable);
+  const auto count = parse_number<std::uint32_t>(trim(text == nullptr ? "" : text));
+  return count.value_or(0) > 0 ? std::optional<std::size_t>(count) : std::nullopt;
+}
+
 }  // namespace
 
 CgroupLimits read_cgroup_limits(const std::string& membership_file, const std::string& mount) {
@@ -62,6 +70,19 @@ CgroupLimits read_cgroup_limits(const std::string& membership_file, const std::s
       if (path.size() <= 1) break;
     }
   }
+  return limits;
+}
+
+CgroupLimits read_process_limits() {
+  CgroupLimits limits = read_cgroup_limits();
+  auto cores = count_in("SLURM_CPUS_PER_TASK");
+  if (!cores) cores = count_in("SLURM_CPUS_ON_NODE");
+  tighten(limits.cores, share(cores, 1));
+
+  auto mebibytes = count_in("SLURM_MEM_PER_NODE");
+  if (const auto each = count_in("SLURM_MEM_PER_CPU"); each && !mebibytes)
+    mebibytes = *each * cores.value_or(1);
+  if (mebibytes) tighten(limits.memory_bytes, std::optional(*mebibytes << 20));
   return limits;
 }
 

@@ -19,8 +19,12 @@ bool looks_like_extension(std::string_view text) {
 
 }  // namespace
 
-Destination::Destination(const Output& output) : unset_(output.path.text.empty()) {
-  if (unset_) return;
+Destination::Destination(const Output& output)
+    : unset_(output.path.text.empty()),
+      is_standard_output_(output.path.is_standard_stream()),
+      is_table_(output.is_table) {
+  if (is_standard_output_) names_ = OutputTemplate("stdout.y4m");
+  if (unset_ || is_standard_output_) return;
   const Origin& origin = output.path.origin;
   const auto parse = [&](std::string_view text) {
     return parse_at(origin, [&] { return OutputTemplate(text); });
@@ -56,17 +60,20 @@ Destination::Destination(const Output& output) : unset_(output.path.text.empty()
       throw UsageError(origin,
                        "the output has no extension to pick its format; end it with .png, say, or .{ext}");
     }
-    if (!can_write_extension(extension) && !can_write_video(extension) && !is_array_extension(extension)) {
+    if (!can_write_extension(extension) && !is_video_extension(extension) && !is_array_extension(extension)) {
       throw UsageError(origin, "cannot write " + in_quotes("." + extension) +
                                    " files; end the path with / if it is a folder, or use mp4, mov, mkv, "
-                                   "webm, nii, nii.gz, npy, mat, txt, csv, png, jpg, tif, exr, "
+                                   "webm, mxf, y4m, nii, nii.gz, npy, mat, txt, csv, png, jpg, tif, exr, "
                                    "bmp, dpx or another format that OpenImageIO writes");
     }
   }
+  if (is_table_ && names_.has_fields())
+    throw UsageError(origin, "measure writes one CSV file for the run, so its path takes no fields");
   rule_ = hash_text(join_path(real_path(folder_), names_.text()));
 }
 
 std::string Destination::path_for(const Input& input) const {
+  if (is_standard_output_) return std::string(kStandardStream);
   return unset_ ? input.path : join_path(folder_, name_for(input));
 }
 

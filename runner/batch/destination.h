@@ -17,6 +17,8 @@ class Destination {
 
   // The config names no output: each file's own path stands for it.
   bool is_unset() const { return unset_; }
+  bool is_standard_output() const { return is_standard_output_; }
+  bool is_table() const { return is_table_; }
   bool is_single_file() const { return !names_.has_fields(); }
   bool uses_frame() const { return names_.uses_frame(); }
   bool uses_name() const { return names_.uses_name(); }
@@ -31,6 +33,8 @@ class Destination {
 
  private:
   bool unset_;
+  bool is_standard_output_;
+  bool is_table_;
   std::string folder_;
   OutputTemplate names_{"{dir}/{name}"};
   std::uint64_t rule_ = 0;

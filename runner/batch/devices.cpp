@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "runner/base/resources.h"
 #include "runner/base/text.h"
@@ -31,14 +32,16 @@ Devices find_devices(const DeviceChoice& choice) {
 }
 
 ScheduleOptions schedule_options_for(const Config& config) {
-  const CgroupLimits limits = read_cgroup_limits();
+  const CgroupLimits limits = read_process_limits();
   return {config.threads.value_or(default_threads(limits)),
           config.memory.value_or(default_memory_budget(limits))};
 }
 
 std::unique_ptr<Backend> make_backend(HostPool& pool, const Config& config, const Devices& devices) {
   if (devices.cards.empty()) return make_cpu_backend(pool);
-  return make_cuda_backend(pool, {devices.cards, config.streams, config.device_memory.value_or(0)});
+  return make_cuda_backend(pool, {devices.cards, config.streams, config.device_memory.value_or(0),
+                                  config.device.kind == DeviceChoice::Kind::automatic,
+                                  std::getenv("PIPELINE_PHASED_CODECS") != nullptr});
 }
 
 }  // namespace pipeline

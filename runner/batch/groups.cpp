@@ -26,7 +26,7 @@ void run_groups(const Engine& engine, const BatchContext& context, std::vector<I
     return Sequence{items.front()->is_video ? make_video_source(context, *items.front(),
                                                                 context.config.frames, engine.options.threads)
                                             : make_file_source(context, items, cache),
-                    make_sink(items)};
+                    make_sink(items), !items.front()->uses_pipe()};
   };
   run_sequences(engine, {groups.size(), make, [&](std::size_t index) { return is_long(groups[index]); }},
                 stop);

@@ -5,14 +5,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <optional>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include "runner/base/hash.h"
+#include "runner/base/regular_file.h"
 #include "runner/base/text.h"
 #include "runner/base/usage_error.h"
 
@@ -23,8 +26,13 @@ constexpr std::string_view kJournalName = ".pipeline-journal";
 constexpr std::string_view kTemporaryPrefix = ".pipeline-";
 constexpr std::string_view kTemporarySuffix = ".tmp";
 
-// Byte 0 guards appending, which is not atomic on NFS. Byte N is held by the owner of temporary file N.
-constexpr off_t kAppendByte = 0;
+// On SMB a write lock keeps readers out, so the locked bytes lie far past the records. Byte N is held by the
+// owner of temporary file N. The next guards appending, which is not atomic on NFS, and those after it names.
+constexpr off_t kAppendByte = (off_t{1} << 62) + 1;
+// Release 0.1.0 takes a write lock on this one to append. A read lock holds that off, and lets readers in.
+constexpr off_t kFirstByte = 0;
+
+off_t byte_for(std::string_view name) { return kAppendByte + 1 + static_cast<off_t>(hash_text(name) >> 4); }
 
 off_t random_token() {
   thread_local std::mt19937_64 generator = [] {
@@ -77,41 +85,65 @@ std::unique_ptr<File> open_for_append(const std::string& folder, const std::stri
 
 }  // namespace
 
-bool is_bookkeeping(std::string_view file_name) { return file_name == kJournalName || token_of(file_name); }
+bool is_bookkeeping(std::string_view file_name) {
+  return file_name == kJournalName || file_name.starts_with(kTableLogPrefix) || token_of(file_name);
+}
 
 Journal::Journal(std::string folder) : folder_(std::move(folder)) {
-  const std::string path = join_path(folder_, kJournalName);
-  if (!stamp_of(path)) return;
   try {
-    records_ = parse_at({display_path(path)}, [&] { return parse_journal(read_file(path)); });
+    refresh();
   } catch (const std::system_error& error) {
-    throw UsageError(error.what());
+    problem_ = error.code().message();
   }
-  for (std::size_t i = 0; i < records_.size(); ++i) {
-    by_version_[records_[i].version] = i;
-    if (records_[i].in_place) in_place_by_name_.emplace(records_[i].name, i);
+}
+
+std::string Journal::path() const { return join_path(folder_, kJournalName); }
+
+void Journal::refresh() {
+  const std::scoped_lock guard(mutex_);
+  const std::optional<Stamp> stamp = stamp_of(path());
+  if (!stamp || stamp->version == read_stamp_.version) return;
+  const auto file = open_regular_file(path());
+  if (stamp->identity != read_stamp_.identity) last_line_ = 0;
+  if (file->size() > 0) {
+    lock(*file, F_OFD_SETLKW, F_RDLCK, kFirstByte);
+    std::string text(std::max(file->size().value_or(0), last_line_) - last_line_, '\0');
+    text.resize(file->read_at(last_line_, text.data(), text.size()));
+    lock(*file, F_OFD_SETLK, F_UNLCK, kFirstByte);
+    for (JournalRecord& parsed : parse_at({display_path(path())}, [&] { return parse_journal(text); })) {
+      const JournalRecord& record = records_.emplace_back(std::move(parsed));
+      by_version_[record.version] = &record;
+    }
+    if (const std::size_t last = text.rfind('\n'); last != std::string::npos) last_line_ += last;
   }
+  read_stamp_ = *stamp;
 }
 
 const JournalRecord* Journal::find(const Stamp& stamp) const {
+  const std::scoped_lock guard(mutex_);
   const auto found = by_version_.find(stamp.version);
-  return found == by_version_.end() ? nullptr : &records_[found->second];
+  return found == by_version_.end() ? nullptr : found->second;
 }
 
-const JournalRecord* Journal::find_in_place(std::string_view name, const Stamp& stamp) const {
-  if (const JournalRecord* record = find(stamp)) return record->in_place ? record : nullptr;
-  const auto [first, last] = in_place_by_name_.equal_range(std::string(name));
-  if (first == last) return nullptr;
-  const std::uint64_t content = hash_file(join_path(folder_, name));
-  const JournalRecord* latest = nullptr;
-  for (auto entry = first; entry != last; ++entry) {
-    const JournalRecord* record = &records_[entry->second];
-    if (record->source == content && (latest == nullptr || record > latest)) latest = record;
+const JournalRecord* Journal::find_named(std::string_view name) const {
+  const std::scoped_lock guard(mutex_);
+  for (; named_ < records_.size(); ++named_) by_name_[records_[named_].name] = &records_[named_];
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+std::vector<const JournalRecord*> Journal::in_place_records() const {
+  const std::scoped_lock guard(mutex_);
+  std::vector<const JournalRecord*> found;
+  for (const JournalRecord& record : records_) {
+    if (record.in_place) found.push_back(&record);
   }
-  return latest;
+  return found;
 }
 
-void Journal::tidy(bool may_compact) const {
+void Journal::tidy(bool may_compact) {
+  const std::scoped_lock guard(mutex_);
+  if (std::exchange(is_tidy_, true) || !problem_.empty()) return;
   std::vector<off_t> tokens;
   std::size_t files = 0;
   try {
@@ -120,28 +152,30 @@ void Journal::tidy(bool may_compact) const {
       if (const auto token = token_of(file_name_of(entry.path().native()))) tokens.push_back(*token);
     }
     if (!tokens.empty()) {
-      const auto journal = open_for_append(folder_, join_path(folder_, kJournalName));
+      const auto journal = open_for_append(folder_, path());
       for (const off_t token : tokens) {
         if (lock(*journal, F_OFD_GETLK, F_WRLCK, token))
           unlink(join_path(folder_, temporary_name(token)).c_str());
       }
     }
     constexpr std::size_t kSpareRecords = 100;
-    if (may_compact && records_.size() - in_place_by_name_.size() > 2 * files + kSpareRecords) compact();
+    const std::size_t copies = std::ranges::count(records_, false, &JournalRecord::in_place);
+    if (may_compact && copies > 2 * files + kSpareRecords) compact();
   } catch (const std::system_error&) {
     return;  // A folder that is missing or unwritable is reported with the first file that goes to it.
   }
 }
 
 void Journal::compact() const {
-  const std::string path = join_path(folder_, kJournalName);
+  const std::string path = this->path();
   const File journal(path, O_RDWR | O_NOFOLLOW);
   // With every byte locked no lease is out, so no record is waiting for its rename.
   if (!lock(journal, F_OFD_SETLK, F_WRLCK, 0, 0) || !is_current(journal, path)) return;
   std::string kept;
   for (const JournalRecord& record : parse_journal(journal.read())) {
     const auto stamp = stamp_of(join_path(folder_, record.name));
-    if (record.in_place || (stamp && stamp->version == record.version)) kept += format_record(record);
+    if (record.in_place || (stamp && (record.is_backup || stamp->version == record.version)))
+      kept += format_record(record);
   }
   const std::string temporary = join_path(folder_, temporary_name(random_token()));
   const File compacted(temporary, O_WRONLY | O_CREAT | O_EXCL);
@@ -149,6 +183,20 @@ void Journal::compact() const {
   compacted.write(kept);
   compacted.sync();
   if (std::rename(temporary.c_str(), path.c_str()) != 0) unlink(temporary.c_str());
+}
+
+Journal& Journals::of(std::string_view folder) {
+  const std::scoped_lock guard(mutex_);
+  const auto found = journals_.find(folder);
+  if (found != journals_.end()) return found->second;
+  return journals_.try_emplace(std::string(folder), std::string(folder)).first->second;
+}
+
+std::vector<const Journal*> Journals::all() const {
+  const std::scoped_lock guard(mutex_);
+  std::vector<const Journal*> journals;
+  for (const auto& [folder, journal] : journals_) journals.push_back(&journal);
+  return journals;
 }
 
 JournalLease::JournalLease(const std::string& folder) {
@@ -160,10 +208,23 @@ JournalLease::JournalLease(const std::string& folder) {
   temporary_path_ = join_path(folder, temporary_name(token));
 }
 
+void JournalLease::hold_name(std::string_view name) const {
+  lock(*journal_, F_OFD_SETLKW, F_WRLCK, byte_for(name));
+}
+
+void JournalLease::release_name(std::string_view name) const {
+  lock(*journal_, F_OFD_SETLK, F_UNLCK, byte_for(name));
+}
+
 void JournalLease::append(const JournalRecord& record, bool durably) const {
   const std::string line = format_record(record);
   lock(*journal_, F_OFD_SETLKW, F_WRLCK, kAppendByte);
-  journal_->write(line);
+  // On SMB not even the holder of a read lock may write to its byte. That byte is always a line break.
+  const bool is_first = journal_->size() == 0;
+  if (is_first) journal_->write("\n");
+  lock(*journal_, F_OFD_SETLKW, F_RDLCK, kFirstByte);
+  journal_->write(std::string_view(line).substr(is_first && journal_->size() == 1 ? 1 : 0));
+  lock(*journal_, F_OFD_SETLK, F_UNLCK, kFirstByte);
   lock(*journal_, F_OFD_SETLK, F_UNLCK, kAppendByte);
   if (durably) journal_->sync();
 }

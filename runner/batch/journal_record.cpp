@@ -8,12 +8,20 @@
 #include "runner/base/text.h"
 #include "runner/base/usage_error.h"
 
-// A line is "CHECKSUM v1 copy|in-place VERSION RECIPE RULE SOURCE NAME", with the numbers in decimal.
-// Later formats must keep the first two fields.
+// A line is "CHECKSUM v1 KIND VERSION RECIPE RULE SOURCE NAME", with the numbers in decimal. The kind is
+// "in-place", "backup", "frame-of-VIDEO" or "copy", and every release takes one that it does not know for a
+// copy. Later formats must keep the first two fields.
 namespace pipeline {
 namespace {
 
 constexpr std::string_view kFormat = "v1";
+constexpr std::string_view kFrameOf = "frame-of-";
+
+std::string kind_of(const JournalRecord& record) {
+  if (record.in_place) return "in-place";
+  if (record.is_backup) return "backup";
+  return record.video != 0 ? fmt::format("{}{}", kFrameOf, record.video) : "copy";
+}
 
 // A file's name may hold anything but a slash, so the slash stands for a line break.
 std::string swap_characters(std::string_view name, char from, char to) {
@@ -36,7 +44,11 @@ std::optional<JournalRecord> parse_line(std::string_view line) {
                       ", from a later release of pipeline; use that release");
   }
   JournalRecord record;
-  record.in_place = take_field(line) == "in-place";
+  const std::string_view kind = take_field(line);
+  record.in_place = kind == "in-place";
+  record.is_backup = kind == "backup";
+  if (kind.starts_with(kFrameOf))
+    record.video = parse_number<std::uint64_t>(kind.substr(kFrameOf.size())).value_or(0);
   for (std::uint64_t* member : {&record.version, &record.recipe, &record.rule, &record.source}) {
     const auto number = parse_number<std::uint64_t>(take_field(line));
     if (!number) return std::nullopt;
@@ -50,8 +62,8 @@ std::optional<JournalRecord> parse_line(std::string_view line) {
 
 std::string format_record(const JournalRecord& record) {
   const std::string fields =
-      fmt::format("{} {} {} {} {} {} {}", kFormat, record.in_place ? "in-place" : "copy", record.version,
-                  record.recipe, record.rule, record.source, swap_characters(record.name, '\n', '/'));
+      fmt::format("{} {} {} {} {} {} {}", kFormat, kind_of(record), record.version, record.recipe,
+                  record.rule, record.source, swap_characters(record.name, '\n', '/'));
   return fmt::format("\n{} {}", hash_text(fields), fields);
 }
 

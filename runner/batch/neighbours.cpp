@@ -7,10 +7,11 @@
 
 namespace pipeline {
 
-std::size_t link_neighbours(std::vector<WorkItem>& items, const std::vector<WorkItem>& unasked, int reach) {
+std::size_t link_neighbours(std::vector<WorkItem>& items, std::vector<WorkItem>& unasked, int reach) {
   std::map<std::pair<std::string_view, FrameNumber>, const WorkItem*> frames;
-  const auto list = [&](const std::vector<WorkItem>& some) {
-    for (const WorkItem& item : some) {
+  const auto list = [&](std::vector<WorkItem>& some) {
+    for (WorkItem& item : some) {
+      item.read_failure = std::make_shared<std::atomic<bool>>();
       if (item.input.frame && !item.is_video)
         frames.try_emplace({item.input.series, *item.input.frame}, &item);
     }
@@ -25,7 +26,8 @@ std::size_t link_neighbours(std::vector<WorkItem>& items, const std::vector<Work
       const auto found = frames.find({item.input.series, *item.input.frame + offset});
       if (offset == 0 || found == frames.end()) continue;
       const WorkItem& other = *found->second;
-      item.neighbours.push_back({offset, other.input.path, other.image_key(), other.own_hash()});
+      item.neighbours.push_back({offset, other.input.path, other.image_key(), other.own_hash(),
+                                 other.read_failure, other.input.name, *item.input.frame + offset});
     }
     alone += item.neighbours.empty() ? 1 : 0;
   }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
 #include "runner/batch/groups.h"
 #include "runner/batch/results.h"
-#include "runner/batch/video_frames.h"
 
 namespace pipeline {
 
@@ -19,29 +19,41 @@ class ResultSink : public SequenceSink {
   // `backends` is how many the engine has.
   ResultSink(const BatchContext& context, const WorkList& work, const ItemGroup& items,
              std::size_t backends = 1)
-      : context_(context), items_(items), backends_(backends), video_frames_(work, *items.front()) {}
+      : context_(context), work_(work), items_(items), backends_(backends) {}
 
   // In order, before the frame is read. For a video, `item` has the targets of this frame.
-  virtual bool wants(const WorkItem& /*item*/, const InputFrame& /*frame*/) { return true; }
+  virtual bool wants(WorkItem& /*item*/, const InputFrame& /*frame*/) { return true; }
   virtual MemoryNeed memory(const Results& results, const FrameBytes& bytes) const {
     return results.memory(bytes);
   }
   // Complete results, one from each backend. Called beside other frames, in any order.
   virtual void take(std::span<Results> results, Warnings& warnings) = 0;
+  // If so, encode() gets each frame of a hyperstack's TIFF outputs, beside other frames. What it returns is
+  // called in order.
+  virtual bool streams_stacks() const { return false; }
+  virtual std::function<void()> encode(const Results& /*results*/, std::size_t /*output*/,
+                                       const FramePlace& /*place*/, const ArrayView& /*frame*/) {
+    return [] {};
+  }
   // If so, append() follows take(), in order.
   virtual bool needs_order() const { return false; }
   virtual void append(const Results& /*results*/, Warnings& /*warnings*/) {}
 
+  // The index among the items of one of the engine's frames, or of the frame that is yet to be opened.
+  std::size_t item_at(std::size_t frame) const;
+
   const BatchContext& context_;
+  const WorkList& work_;
   const ItemGroup& items_;
 
  private:
   class Part;
 
   std::size_t backends_;
-  VideoFrames video_frames_;
+  std::shared_ptr<std::vector<Results>> unfinished_;  // Of a file that has more frames to come.
+  mutable std::mutex mutex_;
+  std::vector<std::size_t> frame_items_;  // Kept only for several items.
   std::size_t next_item_ = 0;
-  std::shared_ptr<std::vector<Results>> of_array_;  // Which its later volumes add to.
 };
 
 }  // namespace pipeline

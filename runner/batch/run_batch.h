@@ -18,6 +18,7 @@ struct FileResult {
   std::string device;  // Empty for a plain conversion.
   std::vector<Span> spans;
   std::size_t frames = 1;
+  bool is_done_elsewhere = false;  // Another run has meanwhile filtered it in place, with the same settings.
 };
 
 class BatchObserver {

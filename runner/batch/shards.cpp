@@ -86,6 +86,7 @@ void WorkList::keep_shard() {
   // Shard 0 answers for these, so that the shards' counts add up to those of one run.
   if (index != 0) {
     discovery_.missing.clear();
+    discovery_.unreadable.clear();
     discovery_.passed_over = 0;
   }
   discovery_.notes.push_back(

@@ -16,8 +16,9 @@ std::unique_ptr<SequenceSource> make_file_source(const BatchContext& context,
 // Tells `cache` which frames the item's source will take.
 void expect_frames(const WorkItem& item, FrameCache& cache);
 
-// The `wanted` frames, or all when that is empty. `threads` are for its decoder.
+VideoReadOptions video_read_options(const BatchContext& context, const WorkItem& item, int threads);
+// The `wanted` frames. `threads` are for its decoder.
 std::unique_ptr<SequenceSource> make_video_source(const BatchContext& context, const WorkItem& item,
-                                                  std::span<const FrameNumber> wanted, int threads);
+                                                  const FrameSelection& wanted, int threads);
 
 }  // namespace pipeline

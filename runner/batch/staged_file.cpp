@@ -71,13 +71,15 @@ void StagedFile::take_over_permissions() const {
     throw_errno("keep the permissions of", target_.path);
 }
 
-void StagedFile::commit() const {
+void StagedFile::commit(const std::function<void()>& last_check, bool is_final) const {
   const bool durably = item_.replaces_input();
   JournalRecord record{.name = std::string(file_name_of(target_.real_path)),
                        .recipe = target_.recipe,
                        .rule = target_.rule,
-                       .source = target_.in_place ? hash_file(path()) : item_.source_of(target_),
-                       .in_place = target_.in_place};
+                       .source = is_final ? item_.source_of(target_) : 0,
+                       .is_backup = target_.is_backup,
+                       .video = item_.is_video && !target_.is_video ? hash_text(item_.input.name) : 0};
+  if (target_.in_place) mark_in_place(record, path(), target_.real_path);
   if (durably) {
     const File file(path(), O_RDONLY);
     if (target_.in_place) take_over_permissions();
@@ -86,15 +88,12 @@ void StagedFile::commit() const {
   const auto stamp = stamp_of(path());
   if (!stamp) throw_errno("write", target_.path);
   record.version = stamp->version;
+  const bool holds_name = target_.in_place || record.video != 0;
+  if (holds_name) lease_.hold_name(record.name);
   lease_.append(record, durably);
-
-  if (target_.in_place) {
-    const auto now = stamp_of(target_.real_path);
-    if (!now || now->version != item_.stamp.version) {
-      throw std::runtime_error("another program changed it during the run, so it was not replaced");
-    }
-  }
+  last_check();
   if (std::rename(path().c_str(), target_.real_path.c_str()) != 0) throw_errno("write", target_.path);
+  if (holds_name) lease_.release_name(record.name);
   if (durably) File(std::string(folder_of(target_.real_path)), O_RDONLY | O_DIRECTORY).sync();
 }
 

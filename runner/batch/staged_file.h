@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <set>
 #include <string>
@@ -31,12 +32,15 @@ class StagedFile {
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();
 
+  const Target& target() const { return target_; }
   // Where to write.
   const std::string& path() const { return lease_.temporary_path(); }
 
   // Records the file in the journal, then renames it: a kill in between leaves a record that no file
   // matches. If the item's input is being replaced, each step reaches the disk before the next.
-  void commit() const;
+  // `last_check` may throw to prevent the rename, and no other run commits this name between the two. A file
+  // that is not final is made again by the next run.
+  void commit(const std::function<void()>& last_check, bool is_final) const;
 
  private:
   void take_over_permissions() const;

@@ -27,7 +27,8 @@ std::optional<Stamp> stamp_of(const std::string& path) {
                status.st_uid,
                status.st_gid,
                version,
-               hash_numbers({version, nanoseconds(status.st_ctim)})};
+               hash_numbers({version, nanoseconds(status.st_ctim)}),
+               nanoseconds(status.st_mtim)};
 }
 
 }  // namespace pipeline

@@ -21,6 +21,7 @@ struct Stamp {
   std::uint64_t version = 0;
   // Also moves when a program rewrites the file and puts its modification time back.
   std::uint64_t strict_version = 0;
+  std::uint64_t modified = 0;  // In nanoseconds.
 
   bool is_folder() const;
   bool is_regular() const;

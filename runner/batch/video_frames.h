@@ -1,24 +1,15 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "runner/batch/work_list.h"
 
+// A video's frames are not known until it is decoded, so their items are made as they come.
 namespace pipeline {
 
-// A video's frames are not known until it is decoded, so their items are made as they come. Not thread-safe.
-class VideoFrames {
- public:
-  VideoFrames(const WorkList& work, const WorkItem& video) : work_(work), video_(video) {}
+// The video's item, with each image target named for this frame.
+WorkItem frame_item(const WorkList& work, const WorkItem& video, FrameNumber number);
 
-  // The video's item, with each image target named for this frame and looked up in its journal.
-  WorkItem item(FrameNumber number);
-
- private:
-  const WorkList& work_;
-  const WorkItem& video_;
-  std::map<std::string, Journal> journals_;  // By real folder.
-};
+// Does for those targets what WorkList has done for all others: it claims them, finds what is up to date, and
+// tidies their folders. Throws IoError.
+void resume_frame(const WorkList& work, const WorkItem& video, WorkItem& frame);
 
 }  // namespace pipeline

@@ -29,7 +29,7 @@ struct JobFailure {
 struct Job {
   Plan plan;
   Picture input;
-  // In place of `input`, where other jobs read them too: one for each of the plan's inputs.
+  // The plan's last inputs, which other jobs read too. If there is one for each, `input` goes unused.
   std::vector<std::shared_ptr<FrameBuffer>> frames;
   std::vector<EncodeRequest> encode_requests;  // One for each of plan.outputs, or none at all.
   // Set from any thread to abandon the work early.
@@ -41,6 +41,8 @@ struct Job {
   std::optional<JobFailure> failure;
   std::vector<Span> spans;
   std::string device;
+
+  bool uses_input() const { return std::ssize(frames) < plan.input_count(); }
 };
 
 class Backend {
@@ -59,6 +61,10 @@ class Backend {
 
   // The forms other than pixels in which a job's input may come.
   virtual std::vector<Encoding> input_encodings() const { return {}; }
+
+  // Those that it has time for just now. The host makes the same pixels of the others, and so takes its
+  // share.
+  virtual std::vector<Encoding> encodings_wanted_now() const { return input_encodings(); }
 
   // For a source that decodes on a device.
   virtual std::optional<int> first_cuda_device() const { return {}; }

@@ -20,12 +20,19 @@ struct ImageName {
 // segment starts at each stage that reads neighbouring frames, so each frame goes through each stage once.
 class Chain {
  public:
+  struct NamedImage {
+    std::string name;
+    ImageName image;
+  };
+
   struct Segment {
     std::size_t first_stage = 0;
     int reach = 0;        // How many frames each way it reads.
     int later_reach = 0;  // Likewise, of all later segments together.
     // What it makes for later segments; the next one goes on from the last. Empty for the final segment.
     std::vector<ImageName> kept;
+    // What `keep` named in earlier segments and this one reads.
+    std::vector<NamedImage> named;
   };
 
   // `wanted` has every image that a sink may ask for, ordered by after_stages. Stages after the last are not
@@ -41,19 +48,21 @@ class Chain {
     std::size_t index = 0;
   };
   Place place_of(const ImageName& name) const;
-  // The images from before the final segment that it stores, in the order of its plan's inputs.
-  std::vector<ImageName> earlier_images(std::span<const OutputRequest> requests) const;
+  // The images from earlier segments that this one reads or stores, in the order of its plan's inputs.
+  std::vector<NamedImage> earlier_images(std::size_t segment, std::span<const OutputRequest> requests) const;
 
   // These throw StageError. A frame without neighbours shares nothing, and takes all the segments in one
   // plan.
-  Plan plan_uncut(const ImageFormat& input, std::span<const OutputRequest> requests,
+  Plan plan_uncut(const FrameDescription& input, std::span<const OutputRequest> requests,
                   std::uint64_t image_key) const;
   // The outputs are the segment's kept images, or `requests` for the final one. `options` gives the frame's
   // key, its neighbours and the earlier images.
-  Plan plan_segment(std::size_t segment, const ImageFormat& input, std::span<const OutputRequest> requests,
-                    PlanOptions options) const;
+  Plan plan_segment(std::size_t segment, const FrameDescription& input,
+                    std::span<const OutputRequest> requests, PlanOptions options) const;
 
  private:
+  void find_named_images();
+
   std::span<const NamedStage> stages_;
   bool fuse_;
   std::vector<Segment> segments_;

@@ -17,7 +17,8 @@ void run_on_host_images(Job& job, HostPool& pool, const HostPassRunner& run_pass
       if (input.image >= plan.input_count()) {
         inputs.push_back(&images[input.image]);
       } else {
-        inputs.push_back(job.frames.empty() ? &job.input : &job.frames[input.image]->picture);
+        const int shared = input.image - (job.uses_input() ? 1 : 0);
+        inputs.push_back(shared < 0 ? &job.input : &job.frames[shared]->picture);
       }
     }
     Picture& output = images[pass->output];

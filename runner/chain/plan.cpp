@@ -44,13 +44,16 @@ int frames_needed(std::span<const NamedStage> stages) {
   return frames;
 }
 
-ImageFormat format_after(const ImageFormat& input, std::span<const NamedStage> stages) {
+FrameDescription description_after(const FrameDescription& input, std::span<const NamedStage> stages) {
   Planner planner(input, {}, false);
   for (const NamedStage& stage : stages) planner.add_stage(stage);
-  return {planner.format().shape, input.type, input.alpha};
+  FrameDescription result = planner.description();
+  result.format.type = input.format.type;
+  result.format.alpha = result.stored_alpha.value_or(Alpha::none);
+  return result;
 }
 
-ImageFormat side_output_format(const ImageFormat& input, std::span<const NamedStage> stages,
+ImageFormat side_output_format(const FrameDescription& input, std::span<const NamedStage> stages,
                                const std::string& name) {
   const OutputRequest request{.after_stages = stages.size(), .side = name};
   const Plan plan = make_plan(input, stages, {&request, 1});
@@ -61,11 +64,12 @@ bool is_earlier(const OutputRequest& request, std::size_t first_stage) {
   return request.after_stages < first_stage || (request.after_stages == first_stage && !request.side.empty());
 }
 
-Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,
+Plan make_plan(const FrameDescription& input, std::span<const NamedStage> stages,
                std::span<const OutputRequest> requests, const PlanOptions& options) {
-  if (requests.size() == 1 && requests[0].after_stages == 0 && requests[0].type == input.type &&
-      (input.alpha == Alpha::none || requests[0].alpha == input.alpha)) {
-    return {{input}, {}, {Plan::kInput}};
+  const ImageFormat& format = input.format;
+  if (requests.size() == 1 && requests[0].after_stages == 0 && requests[0].type == format.type &&
+      (format.alpha == Alpha::none || requests[0].alpha == format.alpha) && !requests[0].is_main_layer) {
+    return {.images = {format}, .outputs = {Plan::kInput}, .descriptions = {input}};
   }
   Planner planner(input, options,
                   std::ranges::count(requests, Rounding::truncate, &OutputRequest::rounding) > 0);
@@ -73,9 +77,9 @@ Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const OutputRequest& request = requests[i];
     for (; done < request.after_stages; ++done) {
-      std::vector<std::string> sides;
+      std::vector<OutputRequest> sides;
       for (const OutputRequest& each : requests) {
-        if (each.after_stages == done + 1 && !each.side.empty()) sides.push_back(each.side);
+        if (each.after_stages == done + 1 && !each.side.empty()) sides.push_back(each);
       }
       planner.add_stage(stages[done], sides);
     }

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "stages/core/image.h"
+#include "runner/frame/description.h"
+#include "stages/core/measuring_stage.h"
 #include "stages/core/stage.h"
 
 namespace pipeline {
@@ -23,12 +24,23 @@ struct OutputRequest {
   std::string side;
   // Later plans go on from it, so it is neither rounded nor converted, whatever `type` and `alpha` say.
   bool is_kept = false;
+  // The output has no room for a render's other layers and its data.
+  bool is_main_layer = false;
+  float scale = 1;  // Takes colours that count as stored back to intensities.
+  // For a table of `measure`. The default suits any picture of unsigned integers.
+  ClipLevels levels{0, 1 - 0.5F / 65535};
 };
 
 // A frame near the image's own, of the same format.
 struct Neighbour {
   int offset = 0;
   std::uint64_t image_key = 0;
+};
+
+// What the stages before a plan made for it.
+struct EarlierImage {
+  FrameDescription description;
+  std::string name;  // The one that `keep` gave it, if that is why it is here.
 };
 
 struct PlanOptions {
@@ -39,8 +51,8 @@ struct PlanOptions {
   std::vector<Neighbour> neighbours;
   // The input is what the stages before this one left.
   std::size_t first_stage = 0;
-  // The image of each request that those stages made.
-  std::vector<ImageFormat> earlier_images;
+  // The named images that later stages read, and then the image of each request that those stages made.
+  std::vector<EarlierImage> earlier_images;
 };
 
 // A measurement of the frame itself whose first floats are reported.
@@ -55,14 +67,16 @@ struct PlannedMeasurement {
 struct Plan {
   static constexpr int kInput = 0;
 
-  // images[kInput] is the frame. Its neighbours follow, then the earlier images, then what the passes write.
+  // images[kInput] is the frame. Its neighbours follow, then the earlier images, the frame's partners, and
+  // what the passes write.
   std::vector<ImageFormat> images;
   std::vector<std::shared_ptr<const Pass>> passes;
   // The image of each request, in order. They are distinct, and none is the input unless `passes` is empty.
   std::vector<int> outputs;
   int other_inputs = 0;
   std::vector<PlannedMeasurement> measurements;
-  std::vector<std::string> notes;  // From the stages, for the user.
+  std::vector<std::string> notes;              // From the stages, for the user.
+  std::vector<FrameDescription> descriptions;  // Of the outputs.
 
   int input_count() const { return 1 + other_inputs; }
   std::size_t input_bytes() const;
@@ -75,18 +89,18 @@ struct Plan {
 // How many frames each way the result of `stages` depends on.
 int frames_needed(std::span<const NamedStage> stages);
 
-// The size, channels and alpha that `stages` leave, with the input's pixel type. Throws StageError.
-ImageFormat format_after(const ImageFormat& input, std::span<const NamedStage> stages);
+// What `stages` leave, with the input's pixel type and its kind of alpha. Throws StageError.
+FrameDescription description_after(const FrameDescription& input, std::span<const NamedStage> stages);
 
 // Of the side output `name` of the last of `stages`. Throws StageError.
-ImageFormat side_output_format(const ImageFormat& input, std::span<const NamedStage> stages,
+ImageFormat side_output_format(const FrameDescription& input, std::span<const NamedStage> stages,
                                const std::string& name);
 
 // Whether a stage before `first_stage` made the request's image.
 bool is_earlier(const OutputRequest& request, std::size_t first_stage);
 
 // `requests` are ordered by after_stages. Throws StageError.
-Plan make_plan(const ImageFormat& input, std::span<const NamedStage> stages,
+Plan make_plan(const FrameDescription& input, std::span<const NamedStage> stages,
                std::span<const OutputRequest> requests, const PlanOptions& options = {});
 
 // One line a pass: "load uint8 > gaussian > exposure > store uint8".

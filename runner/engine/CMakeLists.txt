@@ -1,5 +1,5 @@
 pipeline_library(engine
-  SOURCES admission.cpp frame_cache.cpp frame_run.cpp scheduler.cpp
+  SOURCES admission.cpp frame_cache.cpp frame_run.cpp in_turn.cpp inner_frame.cpp scheduler.cpp
   PUBLIC pipeline_chain
   PRIVATE TBB::tbb)
 # oneTBB's flow graph casts a task's storage before constructing it, which this one check objects to.

@@ -31,6 +31,7 @@ struct Engine {
 struct Sequence {
   std::unique_ptr<SequenceSource> source;
   std::unique_ptr<SequenceSink> sink;  // Destroyed first, since it may refer to the source.
+  bool can_start_again = true;
 };
 
 struct Sequences {

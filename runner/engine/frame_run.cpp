@@ -2,33 +2,27 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <new>
 #include <utility>
 
 #include "runner/frame/buffers.h"
+#include "runner/frame/partner.h"
+#include "runner/frame/picture_copy.h"
 
 namespace pipeline {
-namespace {
-
-// With several backends, frames come as pixels.
-Picture copy_of(const Picture& picture, HostPool& pool) {
-  Picture copy = allocate_picture(picture.format, pool);
-  std::memcpy(copy.bytes.data(), picture.bytes.data(), copy.bytes.size());
-  return copy;
-}
-
-}  // namespace
 
 FrameRun::FrameRun(const Engine& engine, FrameWindow window, std::unique_ptr<FrameSink> sink)
-    : engine_(engine), sink_(std::move(sink)), format_(window.frame->description().format) {
+    : engine_(engine),
+      own_chain_(std::move(window.chain)),
+      sink_(std::move(sink)),
+      format_(window.frame->description().format) {
   for (OutputForm& form : sink_->forms()) {
     requests_.push_back(std::move(form.image));
     encodings_.push_back(form.encoding);
   }
   members_.push_back({0, std::move(window.frame)});
   for (FrameWindow::Neighbour& neighbour : window.neighbours) {
-    if (std::abs(neighbour.offset) <= engine.chain.reach())
+    if (std::abs(neighbour.offset) <= chain().reach())
       members_.push_back({neighbour.offset, std::move(neighbour.frame)});
   }
   std::ranges::sort(members_, {}, &Member::offset);
@@ -36,7 +30,8 @@ FrameRun::FrameRun(const Engine& engine, FrameWindow window, std::unique_ptr<Fra
   if (is_cut_) {
     plan_segments();
   } else {
-    plans_.push_back(engine.chain.plan_uncut(format_, requests_, own().frame->source().image_key()));
+    plans_.push_back(
+        chain().plan_uncut(own().frame->description(), requests_, own().frame->source().image_key()));
   }
 }
 
@@ -46,42 +41,50 @@ std::vector<Neighbour> FrameRun::neighbours_of(const Member& member, std::size_t
   std::vector<Neighbour> neighbours;
   for (const Member& other : members_) {
     const int offset = other.offset - member.offset;
-    if (offset != 0 && std::abs(offset) <= engine_.chain.segments()[segment].reach)
-      neighbours.push_back({offset});
+    if (offset != 0 && std::abs(offset) <= chain().segments()[segment].reach) neighbours.push_back({offset});
   }
   return neighbours;
 }
 
-ImageFormat FrameRun::planned_format(const ImageName& name) const {
-  if (name.after_stages == 0) return format_;
-  const auto [segment, index] = engine_.chain.place_of(name);
-  return plans_[segment].images[plans_[segment].outputs[index]];
+FrameDescription FrameRun::planned(const ImageName& name) const {
+  if (name.after_stages == 0) return own().frame->description();
+  const auto [segment, index] = chain().place_of(name);
+  return plans_[segment].descriptions[index];
 }
 
-std::shared_ptr<FrameBuffer> FrameRun::own_image(const ImageName& name) const {
-  if (name.after_stages == 0) return own().samples;
-  const auto [segment, index] = engine_.chain.place_of(name);
-  return own().frame->result({slot_.backend, segment}).kept[index];
+// Each frame has its own partners and its own name.
+FrameDescription FrameRun::planned_input(const Member& member, std::size_t segment) const {
+  const FrameDescription& frame = member.frame->description();
+  if (segment == 0) return frame;
+  FrameDescription input = plans_[segment - 1].descriptions.back();
+  input.partners = frame.partners;
+  input.file_name = frame.file_name;
+  input.number = frame.number;
+  return input;
+}
+
+std::shared_ptr<FrameBuffer> FrameRun::image_of(const Member& member, const ImageName& name) const {
+  if (name.after_stages == 0) return member.samples;
+  const auto [segment, index] = chain().place_of(name);
+  return member.frame->result({slot_.backend, segment}).kept[index];
 }
 
 // As they will be if every neighbour turns out to be usable.
 void FrameRun::plan_segments() {
-  const Chain& chain = engine_.chain;
-  ImageFormat input = format_;
-  for (std::size_t segment = 0; segment < chain.segments().size(); ++segment) {
+  for (std::size_t segment = 0; segment < chain().segments().size(); ++segment) {
     PlanOptions options{.neighbours = neighbours_of(own(), segment)};
-    if (segment + 1 == chain.segments().size()) {
-      for (const ImageName& name : chain.earlier_images(requests_))
-        options.earlier_images.push_back(planned_format(name));
-    }
-    const Plan& plan = plans_.emplace_back(chain.plan_segment(segment, input, requests_, std::move(options)));
-    input = plan.images[plan.outputs.back()];
+    for (const auto& [name, image] : chain().earlier_images(segment, requests_))
+      options.earlier_images.push_back({planned(image), name});
+    plans_.push_back(
+        chain().plan_segment(segment, planned_input(own(), segment), requests_, std::move(options)));
   }
 }
 
 MemoryNeed FrameRun::memory() const {
   if (requests_.empty()) return sink_->memory({});
   FrameBytes bytes{format_.bytes() * members_.size(), format_.bytes()};
+  for (const auto& [name, partner] : own().frame->description().partners)
+    bytes.images += partner->description().format.bytes();
   for (const Plan& plan : plans_) {
     if (plan.is_identity()) continue;
     // The window's other frames hold their cached images too.
@@ -96,15 +99,24 @@ MemoryNeed FrameRun::memory() const {
 
 void FrameRun::read() {
   const ScopedSpan span(record_.spans, Phase::read);
-  std::vector<Encoding> accepted;
-  if (engine_.backends.size() == 1)
-    accepted = plans_.front().is_identity() ? sink_->accepted() : backend().input_encodings();
-  Member& frame = *std::ranges::find(members_, 0, &Member::offset);
-  frame.samples = frame.frame->samples(accepted, record_.findings.warnings);
+  std::vector<Encoding> accepted =
+      engine_.backends.size() == 1 ? backend().encodings_wanted_now() : backend().input_encodings();
+  if (plans_.front().is_identity()) accepted = sink_->accepted();
+  for (const Backend* other : std::span(engine_.backends).subspan(1)) {
+    if (plans_.front().is_identity() || other->input_encodings() != accepted) accepted.clear();
+  }
+  read_member(*std::ranges::find(members_, 0, &Member::offset), accepted, record_.findings.warnings);
   for (Member& member : members_) {
     if (member.offset != 0 && !read_neighbour(member, accepted)) member.frame.reset();
   }
   std::erase_if(members_, [](const Member& member) { return !member.frame; });
+}
+
+void FrameRun::read_member(Member& member, std::span<const Encoding> accepted, Warnings& warnings) {
+  member.samples = member.frame->samples(accepted, warnings);
+  member.partners.clear();
+  for (const auto& [name, partner] : member.frame->description().partners)
+    member.partners.push_back(partner->samples(warnings));
 }
 
 // A neighbour that cannot be used is left out, as if it were missing. Its own run reports what is wrong with
@@ -113,7 +125,7 @@ bool FrameRun::read_neighbour(Member& member, std::span<const Encoding> accepted
   std::string reason;
   try {
     Warnings its_own;
-    member.samples = member.frame->samples(accepted, its_own);
+    read_member(member, accepted, its_own);
     const ImageFormat& format = member.frame->description().format;
     if (format == format_) return true;
     reason = "is " + describe(format);
@@ -129,7 +141,7 @@ bool FrameRun::read_neighbour(Member& member, std::span<const Encoding> accepted
 
 FrameRun::Step FrameRun::next_step() {
   if (!is_cut_) return next_uncut_step();
-  const std::vector<Chain::Segment>& segments = engine_.chain.segments();
+  const std::vector<Chain::Segment>& segments = chain().segments();
   for (; slot_.segment + 1 < segments.size(); ++slot_.segment) {
     awaited_.reset();
     for (const Member& member : members_) {
@@ -156,7 +168,7 @@ Picture FrameRun::take_samples() const {
 FrameRun::Step FrameRun::next_uncut_step() {
   const Plan& plan = plans_.front();
   if (!plan.is_identity()) {
-    job_ = {.plan = plan, .input = take_samples(), .encode_requests = encodings_};
+    job_ = {.plan = plan, .input = take_samples(), .frames = own().partners, .encode_requests = encodings_};
     return Step::run_job;
   }
   while (!has_all_outputs()) {
@@ -173,7 +185,6 @@ std::shared_ptr<FrameBuffer> FrameRun::input_of(const Member& member) const {
 }
 
 void FrameRun::set_up_job(const Member& member) {
-  const Chain& chain = engine_.chain;
   job_ = {.frames = {input_of(member)}};
   PlanOptions options{.image_key = member.frame->source().image_key(),
                       .neighbours = neighbours_of(member, slot_.segment)};
@@ -182,16 +193,17 @@ void FrameRun::set_up_job(const Member& member) {
         input_of(*std::ranges::find(members_, member.offset + neighbour.offset, &Member::offset)));
 
   if (claimed_ != nullptr) {
-    job_.encode_requests.assign(chain.segments()[slot_.segment].kept.size(), {.may_stay_on_device = true});
+    job_.encode_requests.assign(chain().segments()[slot_.segment].kept.size(), {.may_stay_on_device = true});
   } else {
     job_.encode_requests = encodings_;
-    for (const ImageName& name : chain.earlier_images(requests_)) {
-      job_.frames.push_back(own_image(name));
-      options.earlier_images.push_back(planned_format(name));
-    }
   }
-  job_.plan = chain.plan_segment(slot_.segment, plans_[slot_.segment].images[Plan::kInput], requests_,
-                                 std::move(options));
+  for (const auto& [name, image] : chain().earlier_images(slot_.segment, requests_)) {
+    job_.frames.push_back(image_of(member, image));
+    options.earlier_images.push_back({planned(image), name});
+  }
+  job_.frames.insert(job_.frames.end(), member.partners.begin(), member.partners.end());
+  job_.plan = chain().plan_segment(slot_.segment, planned_input(member, slot_.segment), requests_,
+                                   std::move(options));
 }
 
 bool FrameRun::collect() {

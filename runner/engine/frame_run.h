@@ -46,14 +46,17 @@ class FrameRun {
     int offset = 0;
     std::shared_ptr<CachedFrame> frame;
     std::shared_ptr<FrameBuffer> samples;
+    std::vector<std::shared_ptr<FrameBuffer>> partners;
   };
 
   const Member& own() const;
   bool has_all_outputs() const { return slot_.backend == engine_.backends.size(); }
   std::vector<Neighbour> neighbours_of(const Member& member, std::size_t segment) const;
-  ImageFormat planned_format(const ImageName& name) const;
-  std::shared_ptr<FrameBuffer> own_image(const ImageName& name) const;
+  FrameDescription planned(const ImageName& name) const;
+  FrameDescription planned_input(const Member& member, std::size_t segment) const;
+  std::shared_ptr<FrameBuffer> image_of(const Member& member, const ImageName& name) const;
   void plan_segments();
+  static void read_member(Member& member, std::span<const Encoding> accepted, Warnings& warnings);
   bool read_neighbour(Member& member, std::span<const Encoding> accepted);
   Picture take_samples() const;
   Step next_uncut_step();
@@ -61,7 +64,10 @@ class FrameRun {
   void set_up_job(const Member& member);
   void take_outputs(Outputs outputs);
 
+  const Chain& chain() const { return own_chain_ ? *own_chain_ : engine_.chain; }
+
   const Engine& engine_;
+  std::shared_ptr<const Chain> own_chain_;
   std::unique_ptr<FrameSink> sink_;
   std::vector<Member> members_;  // In order.
   bool is_cut_ = false;

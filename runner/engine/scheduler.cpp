@@ -1,4 +1,4 @@
-// The one scheduler, and the one caller of Backend::submit().
+// The one scheduler.
 
 #include <tbb/flow_graph.h>
 #include <tbb/global_control.h>
@@ -239,6 +239,11 @@ class Scheduler {
     attempt(sequence, 0, [&] { sequence.parts.sink->commit(); });
     const std::size_t index = sequence.index;
     std::optional<SequenceFailure> failure = std::move(sequence.failure);
+    if (failure && failure->failure.kind == Kind::out_of_memory && !sequence.parts.can_start_again) {
+      failure->failure = {Kind::file,
+                          "out of memory, and a pipe cannot start again; lower --memory or --threads"};
+      if (engine_.options.fail_fast) stop_ = true;
+    }
     const bool is_out_of_memory = failure && failure->failure.kind == Kind::out_of_memory;
     if (!is_out_of_memory || sequence.is_retry) {
       if (is_out_of_memory) {

@@ -29,6 +29,7 @@ class SourceFrame {
 };
 
 class CachedFrame;
+class Chain;
 
 // A frame to filter, and the frames around it. A frame that is in several windows must be the same object in
 // each, and then it is read and filtered once.
@@ -43,6 +44,8 @@ struct FrameWindow {
   std::shared_ptr<CachedFrame> frame;
   std::vector<Neighbour> neighbours;  // In order. Where A is B's neighbour, B is A's.
   bool is_last = false;               // Saves a call to next(); a source need not know.
+  // In place of the engine's, for a frame that has been through some of the stages already.
+  std::shared_ptr<const Chain> chain;
 };
 
 // A sequence of frames, whose length need not be known. It opens nothing before the first call.

@@ -6,9 +6,10 @@
 #include "runner/formats/array_io.h"
 #include "runner/formats/file_io.h"
 #include "runner/formats/format_table.h"
+#include "runner/formats/metadata.h"
 #include "runner/formats/nifti/nifti_header.h"
 #include "runner/formats/text/text_matrix.h"
-#include "runner/formats/tiff/tiff_fields.h"
+#include "runner/formats/tiff/stack_layout.h"
 
 // What the readers and writers of each format share.
 namespace pipeline {
@@ -20,16 +21,21 @@ struct MatHeader {
 };
 
 struct StackHeader {
-  Shape shape;
-  NumberType type{};
-  std::string description;
-  TiffFields resolution_and_orientation;
-  TiffFields meaning_of_samples;  // The photometric interpretation, the palette and alpha.
+  Metadata metadata;
+  TiffFields orientation;
+  TiffFields palette;
+  // Empty for one volume, whose pages are its slices. With it, `metadata.image` is one page.
+  std::optional<StackLayout> layout;
 };
 
 struct ArrayHeader {
   std::variant<NpyHeader, MatHeader, NiftiHeader, StackHeader, TextStyle> of;
 };
+
+template <typename Header>
+const Header* header_as(const ArrayHeader* header) {
+  return header != nullptr ? std::get_if<Header>(&header->of) : nullptr;
+}
 
 struct OutgoingArray {
   ArrayView array;  // Packed in the order of the file.
@@ -48,6 +54,10 @@ struct OutgoingArray {
 
 ArrayOpener open_mat, open_nifti, open_npy, open_text, open_tiff_stack;
 ArrayWriter write_mat, write_nifti, write_npy, write_text, write_tiff_stack;
+
+// Applies the rule for loss to an array that is written in `format`.
+void report_array_losses(const ArrayFormat& format, const ArrayHeader* header, const WriteOptions& options,
+                         Warnings& warnings);
 
 inline constexpr std::string_view kNpySignature = "\x93NUMPY";
 

@@ -42,7 +42,7 @@ class ArrayReader {
   ArrayFormat format;
   std::shared_ptr<ArrayHeader> header;
   Calibration calibration;
-  Extras extras;
+  Contents found;  // Its extras and tags.
   Warnings warnings;
 };
 
@@ -60,6 +60,10 @@ bool can_write_array(std::string_view extension);
 // that they have been through float. Throws IoError when the format cannot hold them.
 ArrayFormat array_storage_for(const ArrayFormat& values, const ArrayHeader* header, bool is_computed,
                               const WriteOptions& options);
+
+// The scaling with which integers of `type` hold `values`: `old` if it can, none for whole numbers that fit,
+// and else one that spans them. `values` are packed floats or doubles.
+Scaling scaling_for(const ArrayView& values, NumberType type, const Scaling& old);
 
 // Writes the whole file at `path`, whatever its extension. The array has a type, a scaling and sizes that
 // array_storage_for() could give. Every failed write throws IoError.

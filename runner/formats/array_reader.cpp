@@ -11,7 +11,7 @@
 namespace pipeline {
 namespace {
 
-const FileFormat* identify(const std::filesystem::path& path, const ArrayReadOptions& options) {
+const FileFormat* identify(const std::filesystem::path& path) {
   const Bytes bytes = InputFile(path).read_some(0, NiftiHeader::kFirstVersionBytes);
   const std::string_view head = text_of(bytes);
   const std::string extension = to_lower(extension_of(path.native()));
@@ -23,25 +23,21 @@ const FileFormat* identify(const std::filesystem::path& path, const ArrayReadOpt
   const bool is_binary = head.find('\0') != std::string_view::npos;
   if (head.starts_with("MATLAB ") && is_binary) return format_named("mat");
   if (is_text_extension(extension) && (picture.empty() || !is_binary)) return format_named("text");
-  if (!picture.empty()) return options.volume == true ? format_named(picture) : nullptr;
+  if (!picture.empty()) return format_named(picture);
   return is_array_extension(extension) ? format_with_extension(extension) : nullptr;
 }
 
 }  // namespace
 
 std::unique_ptr<ArrayReader> open_array(const std::filesystem::path& path, const ArrayReadOptions& options) {
-  const FileFormat* format = identify(path, options);
+  const FileFormat* format = identify(path);
   if (format == nullptr || format->arrays.open == nullptr) return nullptr;
   std::unique_ptr<ArrayReader> reader = format->arrays.open(path, options);
-  reader->title = format->title;
+  if (reader) reader->title = format->title;
   return reader;
 }
 
-Array ArrayReader::read(HostPool& pool) {
-  Array array{format, read_numbers(pool), header};
-  warn_of_lost_extras(extras, warnings);
-  return array;
-}
+Array ArrayReader::read(HostPool& pool) { return {format, read_numbers(pool), header}; }
 
 FrameDescription ArrayReader::description() const {
   FrameDescription frame = description_of({format.volume_shape(), PixelType::float32});
@@ -51,10 +47,11 @@ FrameDescription ArrayReader::description() const {
 }
 
 Contents ArrayReader::contents() const {
-  return {.format = std::string(title),
-          .frames = format.volumes(),
-          .bits = 8 * size_of(format.type),
-          .extras = extras};
+  Contents all = found;
+  all.format = title;
+  all.frames = format.volumes();
+  all.bits = 8 * size_of(format.type);
+  return all;
 }
 
 ArrayFormat checked_format(std::span<const std::uint64_t> sizes, const std::vector<Axis>& axes,

@@ -6,6 +6,7 @@
 
 #include "runner/base/text.h"
 #include "runner/formats/array_files.h"
+#include "runner/formats/hyperstack.h"
 #include "runner/frame/conversion.h"
 
 namespace pipeline {
@@ -22,20 +23,46 @@ const FileFormat& format_for(std::string_view extension) {
   return *format;
 }
 
-template <typename Header>
-const Header* header_as(const ArrayHeader* header) {
-  return header != nullptr ? std::get_if<Header>(&header->of) : nullptr;
+ArrayFormat indexed_for(const FileFormat& file, ArrayFormat values, const ArrayHeader* header) {
+  if (has_own_indices(header) && !file.arrays.is_stack) return values;
+  const auto* stack = header_as<StackHeader>(header);
+  if (stack == nullptr || !stack->layout) return values.indexed_by(file.arrays.axes);
+  // NumPy and TIFF get a hyperstack as tifffile gives it. In the others, time is the fourth index.
+  if (file.arrays.order == IndexOrder::last_fastest) return values;
+  if (values.volumes() > 1 && !values.has(Axis::z)) values.dimensions.push_back({Axis::z});
+  std::vector<Axis> axes = file.arrays.axes;
+  axes.insert(axes.end(), {Axis::series, Axis::series});
+  return values.indexed_by(axes);
 }
 
 void check_indices(const FileFormat& file, const ArrayFormat& stored) {
   const auto long_sides = std::ranges::count_if(stored.sizes(), [](std::size_t size) { return size > 1; });
-  const bool fits =
-      (!file.arrays.is_text || long_sides <= 2) && stored.dimensions.size() <= file.arrays.max_indices &&
-      (!file.arrays.is_stack || (stored.volumes() == 1 && stored.size_along(Axis::channel) <= UINT16_MAX));
+  const bool fits = (!file.arrays.is_text || long_sides <= 2) &&
+                    stored.dimensions.size() <= file.arrays.max_indices &&
+                    (!file.arrays.is_stack || stored.size_along(Axis::channel) <= UINT16_MAX);
   if (!fits) {
     throw IoError(fmt::format("a {} file cannot hold this array ({}); write .npy or .mat", file.title,
                               describe(stored)));
   }
+}
+
+Capacity capacity_of(const FileFormat& file, const ArrayFormat& format, const ArrayHeader* header,
+                     const WriteOptions& options) {
+  const bool is_in_place = !options.replaced_file.empty();
+  Capacity capacity{.format = std::string(file.title), .kind = options.input.kind};
+  // Elsewhere the values that a narrower type clips are counted.
+  if (is_in_place && file.arrays.is_stack) capacity.bits = 8 * size_of(format.type);
+  if (!options.is_filtered) capacity.extras = {Extra::no_data};
+  // To name NumPy, MATLAB or text is to ask for bare numbers.
+  const bool is_bare = !file.arrays.is_stack && !file.arrays.holds_scaling;
+  if ((is_bare && !is_in_place) || (file.arrays.is_stack && format.volumes() > 1))
+    capacity.extras.insert(Extra::resolution);
+  if (header == nullptr || options.input.format != file.title) return capacity;
+  capacity.holds_own_tags = true;
+  capacity.extras.insert(file.pictures.tags.begin(), file.pictures.tags.end());
+  capacity.extras.insert({Extra::color_model, Extra::resolution});
+  if (is_in_place) capacity.extras.insert(Extra::other_variables);
+  return capacity;
 }
 
 }  // namespace
@@ -58,13 +85,16 @@ bool has_own_indices(const ArrayHeader* header) {
   return header != nullptr && header_as<StackHeader>(header) == nullptr;
 }
 
+bool is_hyperstack_beside_numpy(const ArrayHeader* header, const ArrayHeader* other) {
+  const auto* stack = header_as<StackHeader>(header);
+  return stack != nullptr && stack->layout && header_as<NpyHeader>(other) != nullptr;
+}
+
 ArrayFormat array_storage_for(const ArrayFormat& values, const ArrayHeader* header, bool is_computed,
                               const WriteOptions& options) {
   using enum NumberType;
   const FileFormat& file = format_for(options.extension);
-  const bool keeps_indices = has_own_indices(header) && !file.arrays.is_stack;
-  ArrayFormat stored =
-      (keeps_indices ? values : values.indexed_by(file.arrays.axes)).packed(file.arrays.order);
+  ArrayFormat stored = indexed_for(file, values, header).packed(file.arrays.order);
 
   const bool keeps_scaling = file.arrays.holds_scaling && (!options.type || is_integer(*options.type));
   if (!keeps_scaling) stored.scaling = {};
@@ -86,9 +116,16 @@ ArrayFormat array_storage_for(const ArrayFormat& values, const ArrayHeader* head
   return stored;
 }
 
+void report_array_losses(const ArrayFormat& format, const ArrayHeader* header, const WriteOptions& options,
+                         Warnings& warnings) {
+  const Capacity capacity = capacity_of(format_for(options.extension), format, header, options);
+  report_losses(find_losses(options.input, capacity, options), options, warnings);
+}
+
 void write_array(const std::filesystem::path& path, const Array& array, const WriteOptions& options,
                  HostPool& pool, Warnings& warnings) {
   const FileFormat& file = format_for(options.extension);
+  report_array_losses(array.format, array.header.get(), options, warnings);
   const ArrayFormat packed = array.format.packed(file.arrays.order);
   const Array repacked = packed == array.format ? Array() : converted(array.view(), packed, pool);
   const ArrayView view = packed == array.format ? array.view() : repacked.view();

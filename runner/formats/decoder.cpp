@@ -18,12 +18,21 @@ void check_size(std::int64_t width, std::int64_t height, const ReadOptions& opti
 }
 
 void check_plausible(std::int64_t width, std::int64_t height, const InputFile& file,
-                     std::uint64_t pixels_per_byte) {
+                     std::uint64_t samples_per_byte, std::uint64_t channels) {
   constexpr std::uint64_t kHarmless = 1 << 24;
-  const std::uint64_t pixels = width * height;
-  if (pixels > kHarmless && pixels / pixels_per_byte > file.size()) {
+  const std::uint64_t samples = width * height * channels;
+  if (samples > kHarmless && samples / samples_per_byte > file.size()) {
     throw IoError(fmt::format("the file is cut off: {} bytes cannot hold the {}x{} pixels that it claims",
                               file.size(), width, height));
+  }
+}
+
+void note_trailing_data(const InputFile& file, std::uint64_t end, Contents& found) {
+  constexpr std::size_t kStep = 1 << 16;
+  for (; end < file.size(); end += kStep) {
+    if (is_padding(file.read_some(end, kStep))) continue;
+    found.extras.insert(Extra::trailing_data);
+    return;
   }
 }
 

@@ -24,19 +24,22 @@ class Decoder {
   ImageFormat format;
   int orientation = 1;  // EXIF's, 1 to 8.
   Metadata metadata;    // read() may add to it. The windows are left empty when they are just the picture.
-  Extras extras;        // Those that `metadata` does not show.
   Warnings warnings;
 };
 
 // Each takes its fast path where that covers the file, and else the general route. `file` must outlive it.
-PictureOpener open_bmp, open_dpx, open_jpeg, open_png, open_pnm, open_tiff, open_webp;
+PictureOpener open_bmp, open_dpx, open_fits, open_gif, open_heif, open_jpeg, open_png, open_pnm, open_tiff,
+    open_webp;
 
 // Refuses a size past the limit. Call it before anything is allocated for the picture.
 void check_size(std::int64_t width, std::int64_t height, const ReadOptions& options);
 
 // Refuses a large size that a file this short cannot hold, even at the best that its format can do.
 void check_plausible(std::int64_t width, std::int64_t height, const InputFile& file,
-                     std::uint64_t pixels_per_byte);
+                     std::uint64_t samples_per_byte, std::uint64_t channels = 1);
+
+// States that the file goes on after `end`, unless with padding.
+void note_trailing_data(const InputFile& file, std::uint64_t end, Contents& found);
 
 [[noreturn]] void throw_animated();
 

@@ -3,17 +3,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "runner/formats/deflate/packed_rows.h"
 #include "runner/formats/jpeg/jpeg.h"
+#include "runner/formats/pixel_edits.h"
+#include "runner/formats/png/png_stream.h"
 #include "runner/formats/row_edits.h"
 #include "runner/formats/video/yuv.h"
 
 namespace pipeline {
 
-void decode_on_host(Picture& picture, HostPool& pool) {
+Warnings decode_on_host(Picture& picture, HostPool& pool) {
   const ImageFormat format = picture.format;
-  if (picture.encoding == Encoding::jpeg) {
-    Warnings none;  // The file is known to be sound.
-    picture = decode_jpeg(view_of(picture.bytes), format, pool, none);
+  Warnings warnings;
+  if (picture.encoding == Encoding::jpeg || picture.encoding == Encoding::jpeg_file) {
+    picture = decode_jpeg(view_of(picture.bytes), format, pool, warnings);
+  } else if (picture.encoding == Encoding::png_stream) {
+    picture = decode_png_stream(view_of(picture.bytes), format, pool);
+  } else if (picture.encoding == Encoding::row_blocks) {
+    Picture pixels = unpack_rows(picture, pool);
+    report_non_finite(pixels, true, warnings, picture.blocks.finite_channels);
+    picture = std::move(pixels);
   } else if (picture.encoding == Encoding::bmp_rows) {
     Picture pixels = allocate_picture(format, pool);
     for (int y = 0; y < format.shape.height; ++y) {
@@ -32,10 +41,24 @@ void decode_on_host(Picture& picture, HostPool& pool) {
     }
     picture = std::move(pixels);
   }
+  return warnings;
 }
 
-void decode_unless_accepted(Picture& picture, std::span<const Encoding> accepted, HostPool& pool) {
-  if (std::ranges::count(accepted, picture.encoding) == 0) decode_on_host(picture, pool);
+Warnings decode_unless_accepted(Picture& picture, std::span<const Encoding> accepted, HostPool& pool) {
+  return std::ranges::count(accepted, picture.encoding) == 0 ? decode_on_host(picture, pool) : Warnings();
+}
+
+bool change_yuv_levels(Picture& picture, const YuvLayout& layout, HostPool& pool) {
+  YuvLayout changed = picture.yuv;
+  changed.bits = layout.bits;
+  changed.full_range = layout.full_range;
+  if (picture.encoding != Encoding::yuv || changed != layout) return false;
+  if (picture.yuv == layout) return true;
+  const YuvPlanes planes(picture.format.shape, layout);
+  Picture result{picture.format, Encoding::yuv, pool.allocate(planes.bytes()), layout};
+  YuvPlanes(picture.format.shape, picture.yuv).copy_levels(picture.bytes.data(), planes, result.bytes.data());
+  picture = std::move(result);
+  return true;
 }
 
 Picture encode_yuv(const Picture& picture, const YuvLayout& layout, HostPool& pool) {

@@ -16,13 +16,20 @@ struct Outgoing {
   Warnings& warnings;
 };
 
-PictureWriter write_bmp, write_dpx, write_jpeg, write_png, write_pnm, write_tiff, write_webp;
+PictureWriter write_bmp, write_dpx, write_fits, write_heif, write_jpeg, write_png, write_pnm, write_tiff,
+    write_webp;
 
 // The layout that `format` stores for `image`, which storage_for() has accepted: grey may become RGB, and
 // alpha may go.
 ImageFormat channels_in_file(const FileFormat& format, const ImageFormat& image);
 
+// How many of a sample's bits the file stores.
+int bits_in_file(const FileFormat& format, const ImageFormat& image, const Metadata& metadata);
+
 bool device_should_encode_jpeg(const ImageFormat& format);
+
+// How write_tiff() deflates a picture, without the streams.
+RowBlocks tiff_blocks(const ImageFormat& format, std::string_view description);
 
 // `metadata` may be null.
 JpegSettings jpeg_settings(const Metadata* metadata, const WriteOptions& options);

@@ -47,6 +47,12 @@ HostBuffer InputFile::read_all(HostPool& pool) const {
   return buffer;
 }
 
+bool is_padding(ByteView bytes) {
+  return std::ranges::all_of(bytes, [](std::uint8_t byte) {
+    return byte == 0 || byte == 0xff || byte == ' ' || byte == '\n' || byte == '\r';
+  });
+}
+
 OutputFile::OutputFile(const std::filesystem::path& path)
     : path_(path),
       file_(with_io_error("cannot create", [&] { return File(path, O_WRONLY | O_CREAT | O_TRUNC); })) {}

@@ -30,6 +30,9 @@ class InputFile {
   std::uint64_t size_ = 0;
 };
 
+// Whether these bytes only fill a block or end a line.
+bool is_padding(ByteView bytes);
+
 // The file is whole only once close() has returned.
 class OutputFile {
  public:

@@ -5,10 +5,12 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "runner/base/bytes.h"
+#include "runner/formats/contents.h"
 #include "runner/frame/array.h"
 
 // Every file format: how it is recognised, what it can hold, and the functions that read and write it.
@@ -39,7 +41,7 @@ struct PictureSupport {
   std::vector<int> channel_counts;
   std::vector<Alpha> alphas;  // The preferred kind first.
   int max_side = INT_MAX;
-  bool holds_icc = false;
+  Extras tags;  // Those that it is written with.
   bool holds_windows = false;
   bool is_lossy = false;
   // Its fast paths. Without them, OpenImageIO does the work.
@@ -59,14 +61,26 @@ struct ArraySupport {
   bool is_stack = false;  // It holds one volume, as pictures.
 };
 
+enum class VideoClock : std::uint8_t {
+  timestamps,
+  frames,       // It counts frames, and may skip some.
+  even_frames,  // Each follows the one before.
+};
+
 // FFmpeg's names.
 struct VideoSupport {
-  bool is_readable = false;
-  const char* muxer = nullptr;  // Null when videos cannot be written.
+  const char* muxer = nullptr;  // Null unless it is a format for videos.
   const char* video_codec = nullptr;
   const char* audio_codec = nullptr;  // For streams that it cannot hold as they are.
   const char* subtitle_codec = nullptr;
+  // Of sound and subtitles, where FFmpeg cannot tell which it holds.
+  std::optional<std::vector<std::string_view>> copied_codecs;
+  VideoClock clock = VideoClock::timestamps;
+  bool is_compressed = true;
+  bool is_bluray = false;
+  bool holds_color_tags = true;
   bool holds_rotation = false;
+  bool holds_edit_list = false;
   bool holds_attachments = false;
 };
 
@@ -79,6 +93,7 @@ struct FileFormat {
   PictureSupport pictures;
   ArraySupport arrays;
   VideoSupport videos;
+  std::string_view advice;  // For a format that is recognised but not read: the way forward.
 };
 
 // Each of these returns null when there is no such format. Extensions come without the dot, in any letter

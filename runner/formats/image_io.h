@@ -12,6 +12,7 @@
 #include "runner/formats/contents.h"
 #include "runner/formats/deflate/zlib_stream.h"
 #include "runner/frame/description.h"
+#include "stages/core/pixel_map.h"
 
 namespace pipeline {
 
@@ -25,15 +26,22 @@ void configure_io(int threads);
 bool is_image_extension(std::string_view extension);
 bool can_write_extension(std::string_view extension);
 
+// What a camera's raw file is developed to.
+enum class RawColor : std::uint8_t { srgb, linear, aces };
+
 struct ReadOptions {
   std::uint64_t max_pixels = std::uint64_t{1} << 31;  // The config's `limits.pixels`.
   // Stages will run, so NaN and infinity are replaced. Either way they are counted in a warning.
   bool finite_only = false;
   // A stage changes the geometry, so the picture is first cut or padded to its display window.
   bool display_window_only = false;
+  bool keeps_overscan = false;  // It is only padded.
+  // A stage will convert CMYK and Lab, so they do not become RGB.
+  bool keeps_color_model = false;
+  RawColor raw = RawColor::srgb;
   // What the backend decodes itself, and read() may therefore give in place of pixels.
   std::vector<Encoding> accepted;
-  bool fast_paths = true;  // Off, OpenImageIO decodes the pixels: what the tests hold the fast paths to.
+  bool fast_paths = true;  // Off, a library decodes the pixels: what the tests hold the fast paths to.
 };
 
 // An open file whose header has been read, so that its memory can be admitted before it is taken.
@@ -58,15 +66,28 @@ struct WriteOptions {
   std::optional<PixelType> type;
   int quality = 90;
   Compression compression = Compression::fast;
+  std::string exr_compression;  // One of OpenEXR's methods or `keep`; empty to follow `compression`.
+  int bits = 0;                 // 10 or 12, for a format that has them; 0 to follow the input.
   bool keep_metadata = true;
   // What the stages before this output did to the picture; see Stage.
   bool geometry_changed = false;
   bool color_space_changed = false;
+  bool channels_picked = false;
+  bool is_filtered = false;   // There are any.
+  bool keeps_counts = false;  // Integers are not scaled to a new type.
+  PixelMap pixel_map;
+  std::optional<PixelBox> display_window;  // Of a result with overscan.
+  ColorTag color;
+  Channels channels;          // As the stages left them. Empty stands for the input's.
   bool fast_paths = true;     // Off, OpenImageIO writes the file.
-  bool only_trimmed = false;  // The geometry changed by `border: valid` alone.
   std::string side;           // The name of a side output.
   std::string replaced_file;  // The input, when this output takes its place.
+  bool is_renamed = true;     // Its file name is not the input's.
+  Contents input;             // What the output would have to hold to lose nothing.
 };
+
+// All that the reader found. It is complete only after read().
+Contents contents_of(const Metadata& metadata);
 
 // The pixel type and alpha in which this format stores `image`: options.type, or else the nearest to the
 // image's own. Throws IoError when the format cannot hold options.type, or would lose channels.

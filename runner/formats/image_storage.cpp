@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runner/formats/color_tags.h"
 #include "runner/formats/encoder.h"
 
 namespace pipeline {
@@ -63,25 +64,52 @@ ImageFormat channels_in_file(const FileFormat& format, const ImageFormat& image)
   return stored;
 }
 
+int bits_in_file(const FileFormat& format, const ImageFormat& image, const Metadata& metadata) {
+  if (format.title == "PBM") return 1;
+  if (image.type == PixelType::uint16 && (format.name == "heif" || format.name == "dpx")) {
+    if (metadata.bits_per_sample == 10 || metadata.bits_per_sample == 12) return metadata.bits_per_sample;
+    if (format.name == "heif") return 10;  // The most that is widely decoded.
+  }
+  return 8 * size_of(image.type);
+}
+
 bool can_store(std::string_view extension, PixelType type) {
   const FileFormat* format = picture_output_format(extension);
   return format != nullptr && contains(format->pictures.types, type);
 }
 
-ImageFormat storage_for(const ImageFormat& image, const Metadata* /*metadata*/, const WriteOptions& options) {
+ImageFormat storage_for(const ImageFormat& image, const Metadata* metadata, const WriteOptions& options) {
   const FileFormat* format = picture_output_format(options.extension);
-  if (format == nullptr) throw IoError(fmt::format("cannot write .{} files", options.extension));
+  if (format == nullptr) {
+    throw IoError(
+        fmt::format("cannot write .{} files; name another format in the output, as in -o 'out/{{stem}}.tif' "
+                    "or -o 'out/{{stem}}.jpg'",
+                    options.extension));
+  }
   if (options.type && !contains(format->pictures.types, *options.type)) {
     throw IoError(fmt::format("{} cannot hold {} pixels", format->title, name_of(*options.type)));
   }
-  if (std::max(image.shape.width, image.shape.height) > format->pictures.max_side) {
+  const PixelBox shown = window_to_cut(metadata, *format, options)
+                             .value_or(PixelBox{0, 0, image.shape.width, image.shape.height});
+  if (std::max(shown.width, shown.height) > format->pictures.max_side) {
     throw IoError(fmt::format("{} holds at most {} pixels a side, and this picture is {}x{}", format->title,
-                              format->pictures.max_side, image.shape.width, image.shape.height));
+                              format->pictures.max_side, shown.width, shown.height));
   }
-  check_channels(*format, image);
+  if (options.bits != 0 && format->name != "dpx" && format->name != "heif")
+    throw IoError(fmt::format("{} cannot hold {} bits; DPX, AVIF and HEIC can", format->title, options.bits));
+  if (!is_cmyk(options)) {
+    check_channels(*format, image);
+  } else if ((format->name != "tiff" && format->name != "jpeg") || image.shape.channels != 4) {
+    throw IoError(
+        fmt::format("{} cannot hold this CMYK picture; write its four inks as TIFF or JPEG", format->title));
+  }
 
   ImageFormat stored = image;
   stored.type = options.type.value_or(nearest_type(*format, image.type));
+  // A half would merge IDs, so those channels keep their type and the writer narrows the others.
+  if (format->name == "openexr" && stored.type == PixelType::half && image.type == PixelType::float32 &&
+      std::ranges::count(options.channels, ChannelRole::id, &Channel::role) > 0)
+    stored.type = PixelType::float32;
   if (image.alpha != Alpha::none && !contains(format->pictures.alphas, image.alpha)) {
     // Premultiplied colour is the picture laid over black, which is what a format without alpha gets.
     stored.alpha = format->pictures.alphas.empty() ? Alpha::premultiplied : format->pictures.alphas.front();

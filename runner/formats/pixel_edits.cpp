@@ -16,7 +16,8 @@ std::size_t pixel_bytes(const ImageFormat& format) {
 
 // Floats are told apart by their bits, so that half needs no conversion.
 template <typename Bits>
-NonFinite scan_bits(Picture& picture, bool replace, Bits infinity, Bits largest_half) {
+NonFinite scan_bits(Picture& picture, bool replace, std::span<const int> channels, Bits infinity,
+                    Bits largest_half) {
   constexpr Bits kSign = Bits{1} << (8 * sizeof(Bits) - 1);
   const std::span samples(reinterpret_cast<Bits*>(picture.bytes.data()), picture.format.shape.samples());
   Bits largest = 0;
@@ -26,6 +27,8 @@ NonFinite scan_bits(Picture& picture, bool replace, Bits infinity, Bits largest_
   for (Bits& sample : samples) {
     const Bits magnitude = sample & (kSign - 1);
     if (magnitude < infinity) continue;
+    const auto channel = (&sample - samples.data()) % picture.format.shape.channels;
+    if (!channels.empty() && std::ranges::count(channels, channel) == 0) continue;
     ++(magnitude == infinity ? found.infinities : found.nans);
     if (replace) sample = magnitude == infinity ? (sample & kSign) | largest_half : 0;
   }
@@ -124,14 +127,15 @@ bool is_opaque(const Picture& picture) {
   }
 }
 
-NonFinite find_non_finite(Picture& picture, bool replace) {
+NonFinite find_non_finite(Picture& picture, bool replace, std::span<const int> channels) {
   switch (picture.format.type) {
     case PixelType::half:
-      return scan_bits<std::uint16_t>(picture, replace, 0x7c00, 0x7bff);
+      return scan_bits<std::uint16_t>(picture, replace, channels, 0x7c00, 0x7bff);
     case PixelType::float32:
-      return scan_bits<std::uint32_t>(picture, replace, 0x7f800000, std::bit_cast<std::uint32_t>(65504.0F));
+      return scan_bits<std::uint32_t>(picture, replace, channels, 0x7f800000,
+                                      std::bit_cast<std::uint32_t>(65504.0F));
     case PixelType::float64:
-      return scan_bits<std::uint64_t>(picture, replace, 0x7ff0000000000000,
+      return scan_bits<std::uint64_t>(picture, replace, channels, 0x7ff0000000000000,
                                       std::bit_cast<std::uint64_t>(65504.0));
     default:
       return {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "runner/base/io_error.h"
 #include "runner/formats/metadata.h"
@@ -25,9 +26,11 @@ struct NonFinite {
   std::size_t infinities = 0;
 };
 
-// With `replace`, NaN becomes 0 and infinity the largest half, 65504, with its sign.
-NonFinite find_non_finite(Picture& picture, bool replace);
+// With `replace`, NaN becomes 0 and infinity the largest half, 65504, with its sign. It looks at `channels`,
+// or with none at all of them.
+NonFinite find_non_finite(Picture& picture, bool replace, std::span<const int> channels = {});
 // Likewise, and counts them in a warning.
-void report_non_finite(Picture& picture, bool replace, Warnings& warnings);
+void report_non_finite(Picture& picture, bool replace, Warnings& warnings,
+                       std::span<const int> channels = {});
 
 }  // namespace pipeline

@@ -59,10 +59,15 @@ void read_rows(const InputFile& file, const RowLayout& layout, const ImageFormat
       const std::uint8_t* from = &batch[i * layout.stride];
       std::uint8_t* to = pixels + row_offset(layout, format, first + i);
       if (layout.coding == RowCoding::ten_bits) {
-        unpack_10_bits(from, format.shape.width, layout.order, reinterpret_cast<std::uint16_t*>(to));
+        // A last word that is not full spills into the next row, or into the buffer's slack.
+        unpack_10_bits(from, layout.stride / 4, layout.order, reinterpret_cast<std::uint16_t*>(to));
       } else {
         copy_row(layout, format, from, to);
       }
+      if (layout.coding != RowCoding::twelve_bits) continue;
+      for (std::uint16_t& sample :
+           std::span(reinterpret_cast<std::uint16_t*>(to), format.shape.row_samples()))
+        sample = (sample & 0xfff0) | sample >> 12;
     }
   }
 }

@@ -9,7 +9,8 @@
 // pass through a buffer small enough to stay in the cache.
 namespace pipeline {
 
-enum class RowCoding : std::uint8_t { samples, blue_first, ten_bits };
+// `twelve_bits` are the top of 16, and are only read.
+enum class RowCoding : std::uint8_t { samples, blue_first, ten_bits, twelve_bits };
 
 struct RowLayout {
   std::uint64_t offset = 0;  // Of the first row in the file.

@@ -82,6 +82,10 @@ void for_each_run(const ArrayView& from, const ArrayView& to, const Visit& visit
 void copy_bits(const ArrayView& from, const ArrayView& to) {
   with_number_type(to.format.type, [&]<typename T>(T /*type*/) {
     for_each_run(from, to, [](Run source, Run target, std::size_t count) {
+      if (source.stride == 1 && target.stride == 1) {
+        std::memcpy(target.data, source.data, count * sizeof(T));
+        return;
+      }
       for (std::size_t i = 0; i < count; ++i) {
         std::memcpy(target.data + i * target.stride * sizeof(T), source.data + i * source.stride * sizeof(T),
                     sizeof(T));

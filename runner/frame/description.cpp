@@ -9,26 +9,29 @@
 namespace pipeline {
 namespace {
 
-Channel usual_channel(const ImageFormat& format, int index) {
-  if (index == format.alpha_channel()) return {"A", ChannelRole::alpha};
-  if (index >= color_channels(format)) return {std::to_string(index), ChannelRole::data};
-  return {color_channels(format) == 1 ? "Y" : std::string(1, "RGB"[index])};
-}
-
 std::string describe(const Channel& channel) {
-  constexpr std::array kRoles{"", " (alpha)", " (data)"};
+  constexpr std::array kRoles{"", " (alpha)", " (data)", " (ID)"};
   return printable(channel.name) + kRoles.at(static_cast<std::size_t>(channel.role));
 }
 
 }  // namespace
 
 FrameDescription description_of(const ImageFormat& format, const std::vector<std::string>& channel_names) {
-  FrameDescription frame{format, array_format_of(format).dimensions};
-  for (int index = 0; index < format.shape.channels; ++index) {
-    Channel& channel = frame.channels.emplace_back(usual_channel(format, index));
-    if (std::ssize(channel_names) == format.shape.channels) channel.name = channel_names[index];
+  return {format, array_format_of(format).dimensions, channels_of(format, channel_names)};
+}
+
+void select_channels(FrameDescription& description, const std::vector<int>& chosen) {
+  description.channels = as_own_image(description.channels, chosen);
+
+  ImageFormat& format = description.format;
+  const int own_alpha = format.alpha_channel();
+  const std::size_t place = chosen.size() < 4 ? 1 : 3;
+  format.shape.channels = static_cast<int>(chosen.size());
+  if (place >= chosen.size() || description.channels[place].role != ChannelRole::alpha) {
+    description.stored_alpha = format.alpha = Alpha::none;
+  } else if (chosen[place] != own_alpha) {
+    description.stored_alpha = format.alpha = Alpha::premultiplied;
   }
-  return frame;
 }
 
 std::string describe(const FrameDescription& frame) {

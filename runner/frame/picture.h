@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runner/frame/host_pool.h"
+#include "runner/frame/row_blocks.h"
 #include "stages/core/image.h"
 
 namespace pipeline {
@@ -16,6 +17,10 @@ enum class Encoding : std::uint8_t {
   bmp_rows,  // 8-bit colour from the bottom row up, blue first, each row filled to a multiple of 4 bytes.
   png_data,  // The zlib stream of a PNG's IDAT chunk, then the chunk's CRC.
   yuv,       // Three planes by Picture::yuv, one after the other, that stand for float RGB.
+  // An input in one of these may be damaged. The host and a device make the very same pixels of it.
+  jpeg_file,   // A whole baseline file.
+  png_stream,  // The joined IDAT chunks of a PNG that is not interlaced.
+  row_blocks,  // Bytes in which the zlib streams of Picture::blocks lie.
 };
 
 // How many pixels share a chroma sample, across and down.
@@ -32,7 +37,8 @@ struct YuvLayout {
   // A chroma sample lies on the first of its pixels, and not in their middle.
   bool is_cosited_x = true;
   bool is_cosited_y = false;
-  float red_share = 0;  // Of luma.
+  bool has_fields = false;  // Rows of 4:2:0 chroma belong to the two fields in turn. The height divides by 4.
+  float red_share = 0;      // Of luma.
   float blue_share = 0;
   bool operator==(const YuvLayout&) const = default;
 };
@@ -44,6 +50,7 @@ struct Picture {
   YuvLayout yuv;
   // In place of `bytes`: pixels that a backend has left on its device, and which only that backend can read.
   std::shared_ptr<std::byte> on_device;
+  RowBlocks blocks;
 };
 
 // 1 or 3. Any further channels are alpha or data.
@@ -63,6 +70,7 @@ struct EncodeRequest {
   JpegSettings jpeg;
   YuvLayout yuv;
   bool may_stay_on_device = false;  // Only later jobs on the same backend will read it.
+  RowBlocks blocks;
 };
 
 }  // namespace pipeline

@@ -5,6 +5,7 @@
 #include "stages/core/lowering.h"
 #include "stages/families.h"
 #include "stages/shared/kernel_operation.h"
+#include "stages/shared/window_limit.h"
 
 namespace pipeline {
 namespace {
@@ -26,6 +27,7 @@ class Bilateral final : public WindowStage {
 
   void lower(Lowering& lowering) const override {
     const Extent extent = Extent::of_radius(radius_.value_or(static_cast<int>(std::ceil(2 * sigma_))));
+    check_window_suits({extent, extent}, lowering.format().shape);
     const auto exponent_for = [](double deviation) {
       return static_cast<float>(-0.5 * std::numbers::log2e / (deviation * deviation));
     };

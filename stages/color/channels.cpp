@@ -26,6 +26,12 @@ void need_rgb(Lowering& lowering) {
   lowering.map({.opcode = Opcode::spread_to_rgb});
 }
 
+void forget_linearity(Lowering& lowering) {
+  ColorTag color = lowering.color();
+  if (color.transfer == "linear") color.transfer.clear();
+  lowering.set_color(std::move(color));
+}
+
 Pixel per_channel(Lowering& lowering, const Numbers& values) {
   if (values.size() > 1) {
     need_rgb(lowering);

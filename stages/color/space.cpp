@@ -1,6 +1,7 @@
 // Stages after which the values mean other colours than before.
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 
@@ -11,7 +12,7 @@
 namespace pipeline {
 namespace {
 
-class ColorSpaceStage : public Stage {
+class ColorSpaceStage : public ColorStage {
  public:
   bool changes_color_space() const override { return true; }
 };
@@ -29,6 +30,7 @@ class Grayscale final : public ColorSpaceStage {
   }
 
   void lower(Lowering& lowering) const override {
+    lowering.set_color({.transfer = lowering.color().transfer});
     if (lowering.colours() == 1) return;
     need_rgb(lowering);
     const Numbers row{entry_for(weights_, 0), entry_for(weights_, 1), entry_for(weights_, 2)};
@@ -42,7 +44,7 @@ class Grayscale final : public ColorSpaceStage {
   Numbers weights_{0.2126, 0.7152, 0.0722};
 };
 
-class ColorMatrix final : public Stage {
+class ColorMatrix final : public ColorStage {
  public:
   void declare(Parameters& parameters) override {
     parameters
@@ -83,6 +85,8 @@ class Transfer final : public ColorSpaceStage {
 
   void lower(Lowering& lowering) const override {
     if (from_ == to_) return;
+    constexpr std::array kNames{"linear", "iec61966-2-1", "bt709"};
+    lowering.set_color({lowering.color().primaries, kNames.at(static_cast<std::size_t>(to_))});
     if (from_ != Curve::linear) {
       const auto [knee, slope, offset, exponent] = constants_of(from_);
       lowering.map(
@@ -115,7 +119,7 @@ class Transfer final : public ColorSpaceStage {
   Curve from_ = Curve::automatic;
 };
 
-class Lut final : public Stage {
+class Lut final : public ColorStage {
  public:
   void declare(Parameters& parameters) override {
     parameters.add("file", file_, "A `.cube` file.").as(ParameterKind::input_file).required();
@@ -135,6 +139,7 @@ class Lut final : public Stage {
 
   void lower(Lowering& lowering) const override {
     need_rgb(lowering);
+    forget_linearity(lowering);
     map_table(lowering, Opcode::table_1d, cube_.curves);
     map_table(lowering, Opcode::table_3d, cube_.lattice);
   }

@@ -48,7 +48,7 @@ Parameter& declare_intensity(Parameters& parameters, const char* name, double& v
       .range(-kLargestIntensity, kLargestIntensity);
 }
 
-class Exposure final : public Stage {
+class Exposure final : public ColorStage {
  public:
   void declare(Parameters& parameters) override {
     declare_channel_values(parameters, "stops", stops_,
@@ -65,16 +65,19 @@ class Exposure final : public Stage {
   Numbers stops_;
 };
 
-class Gamma final : public Stage {
+class Gamma final : public ColorStage {
  public:
   void declare(Parameters& parameters) override { declare_gamma(parameters, gamma_).required(); }
-  void lower(Lowering& lowering) const override { map_gamma(lowering, gamma_); }
+  void lower(Lowering& lowering) const override {
+    forget_linearity(lowering);
+    map_gamma(lowering, gamma_);
+  }
 
  private:
   Numbers gamma_;
 };
 
-class Levels final : public Stage {
+class Levels final : public ColorStage {
  public:
   void declare(Parameters& parameters) override {
     declare_channel_values(parameters, "black", black_,
@@ -115,7 +118,7 @@ class Levels final : public Stage {
   Numbers offsets_;
 };
 
-class Clamp final : public Stage {
+class Clamp final : public ColorStage {
  public:
   void declare(Parameters& parameters) override {
     declare_intensity(parameters, "min", min_, "The least value to keep.");
@@ -133,7 +136,7 @@ class Clamp final : public Stage {
   double max_ = 1;
 };
 
-class Invert final : public Stage {
+class Invert final : public ColorStage {
  public:
   void declare(Parameters& parameters) override {
     declare_intensity(parameters, "white", white_, "The value that changes places with 0.");
@@ -144,7 +147,7 @@ class Invert final : public Stage {
   double white_ = 1;
 };
 
-class Threshold final : public Stage {
+class Threshold final : public ColorStage {
  public:
   void declare(Parameters& parameters) override {
     declare_intensity(parameters, "level", level_, "Values above it become 1, and the others 0.");

@@ -1,1 +1,1 @@
-pipeline_library(core SOURCES image.cpp parameters.cpp registry.cpp window.cpp)
+pipeline_library(core SOURCES image.cpp parameters.cpp registry.cpp stage.cpp window.cpp)

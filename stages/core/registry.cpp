@@ -21,13 +21,15 @@ NamedStage Registry::make(const std::string& name,
   std::unique_ptr<Stage> stage = type->create();
   Parameters parameters;
   stage->declare(parameters);
+  Scope scope;
+  scope.declare(*stage, parameters);
   for (const auto& [key, value] : values) {
     const Parameter* parameter = parameters.find(key);
     if (parameter == nullptr) throw ParameterError(key, "no parameter is named " + key);
     parameter->assign(value);
   }
   stage->prepare();
-  return {name, std::move(stage), parameters.side_outputs()};
+  return {name, std::move(stage), parameters.side_outputs(), scope};
 }
 
 }  // namespace pipeline

@@ -19,7 +19,10 @@ PIPELINE_HD unsigned lanes_below(V a, V b) {
   } else if constexpr (kLanesOf<V> == 16) {
     constexpr int kLess = 1;
     constexpr int kCurrentRounding = 4;
-    return __builtin_ia32_cmpps512_mask(a, b, kLess, 0xffff, kCurrentRounding);
+    unsigned short lanes = __builtin_ia32_cmpps512_mask(a, b, kLess, 0xffff, kCurrentRounding);
+    // Or GCC 12 may widen it by storing 16 bits on the stack and loading 32.
+    asm("" : "+r"(lanes));
+    return lanes;
 #endif
   } else {
     unsigned lanes = 0;

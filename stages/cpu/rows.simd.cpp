@@ -25,13 +25,17 @@ void to_floats(const T* __restrict from, float* __restrict to, int count) {
 }
 
 template <typename T>
+PIPELINE_HD IntVec levels_of(Vec intensities, Quantizer quantizer) {
+  return convert<IntVec>(clamped(intensities, 0.0F, 1.0F) * float{kWhite<T>} + quantizer.bias);
+}
+
+template <typename T>
 void from_floats(float* __restrict from, T* __restrict to, int count, Quantizer quantizer) {
   // Written on vectors, since the compiler keeps float comparisons as branches.
   if constexpr (std::is_same_v<T, std::uint8_t> || std::is_same_v<T, std::uint16_t>) {
     alignas(64) std::int32_t levels[kChunk * kGroup];
     for (int i = 0; i < count; i += kLanes) {
-      const auto level =
-          convert<IntVec>(clamped(load(from + i), 0.0F, 1.0F) * float{kWhite<T>} + quantizer.bias);
+      const IntVec level = levels_of<T>(load(from + i), quantizer);
       __builtin_memcpy(levels + i, &level, sizeof level);
     }
     for (int i = 0; i < count; ++i) to[i] = static_cast<T>(levels[i]);
@@ -75,6 +79,69 @@ void interleave(const float* __restrict planes, std::ptrdiff_t pitch, float* __r
   });
 }
 
+// 8-bit colour goes between pixels and planes as one 32-bit word for each pixel, which takes far fewer
+// shuffles than floats do. SSE2 cannot shuffle bytes.
+using Words = BitsOf<Vec>;
+using ByteVec = std::uint8_t __attribute__((vector_size(sizeof(Vec))));
+constexpr bool kShufflesBytes = kIsa != Isa::baseline;
+
+// In two steps, since bytes move cheaply only within 16: first words, then bytes.
+template <std::size_t... kWord, std::size_t... kByte>
+PIPELINE_HD Words spread_triples(Words packed, std::index_sequence<kWord...> /*words*/,
+                                 std::index_sequence<kByte...> /*bytes*/) {
+  const auto bytes = same_bits<ByteVec>(__builtin_shufflevector(packed, packed, (kWord - kWord / 4)...));
+  return same_bits<Words>(__builtin_shufflevector(bytes, bytes, (kByte - kByte % 16 / 4)...));
+}
+
+template <std::size_t... kWord, std::size_t... kByte>
+PIPELINE_HD Words pack_triples(Words spread, std::index_sequence<kWord...> /*words*/,
+                               std::index_sequence<kByte...> /*bytes*/) {
+  const auto bytes = same_bits<ByteVec>(spread);
+  const auto words = same_bits<Words>(
+      __builtin_shufflevector(bytes, bytes, (kByte % 16 < 12 ? kByte + kByte % 16 / 3 : kByte)...));
+  return __builtin_shufflevector(words, words, ((kWord + kWord / 3) % kLanes)...);
+}
+
+// Calls move(first pixel, bytes) for each whole vector of pixels, and returns how many pixels those hold. A
+// move of a full vector's bytes is the fastest, and does no harm while it stays within the `count` pixels.
+template <int kChannels, typename Move>
+PIPELINE_HD int each_vector_of_bytes(int count, const Move& move) {
+  int i = 0;
+  for (; (count - i) * kChannels >= int{sizeof(Words)}; i += kLanes) move(i, sizeof(Words));
+  if (count - i < kLanes) return i;
+  move(i, std::size_t{kChannels} * kLanes);
+  return i + kLanes;
+}
+
+template <int kChannels>
+int split_bytes(const std::uint8_t* from, float* planes, std::ptrdiff_t pitch, int count) {
+  return each_vector_of_bytes<kChannels>(count, [&](int i, std::size_t bytes) PIPELINE_INLINE {
+    Words words{};
+    __builtin_memcpy(&words, from + i * kChannels, bytes);
+    if constexpr (kChannels == 3)
+      words =
+          spread_triples(words, std::make_index_sequence<kLanes>(), std::make_index_sequence<sizeof words>());
+    for (int c = 0; c < kChannels; ++c) {
+      const auto levels = same_bits<IntVec>(words >> 8 * c & 0xff);
+      store_lanes(planes + c * pitch + i, convert<Vec>(levels) * to_intensity(std::uint8_t{1}));
+    }
+  });
+}
+
+template <int kChannels>
+int interleave_bytes(const float* planes, std::ptrdiff_t pitch, std::uint8_t* to, int count,
+                     Quantizer quantizer) {
+  return each_vector_of_bytes<kChannels>(count, [&](int i, std::size_t bytes) PIPELINE_INLINE {
+    Words words{};
+    for (int c = 0; c < kChannels; ++c)
+      words |= same_bits<Words>(levels_of<std::uint8_t>(load(planes + c * pitch + i), quantizer)) << 8 * c;
+    if constexpr (kChannels == 3)
+      words =
+          pack_triples(words, std::make_index_sequence<kLanes>(), std::make_index_sequence<sizeof words>());
+    __builtin_memcpy(to + i * kChannels, &words, bytes);
+  });
+}
+
 // A strip's rows are too short and too far apart for the processor to guess the next.
 template <typename T>
 PIPELINE_HD void prefetch_below(const T* pixels, int count, const ImageView& view) {
@@ -109,6 +176,11 @@ PIPELINE_HD void each_of_group(const PlanarRow& row, int channels, const Visit& 
 }  // namespace
 
 template <>
+void simd_kernel<kIsa>(const PixelProgram& program, const PlanarRow& row) {
+  run_program(program, row);
+}
+
+template <>
 void simd_kernel<kIsa>(const Source& source, const PlanarRow& row) {
   const int channels = source.view.format.shape.channels;
   with_sample_type(source.view.format.type, [&](auto type) PIPELINE_INLINE {
@@ -120,7 +192,14 @@ void simd_kernel<kIsa>(const Source& source, const PlanarRow& row) {
       });
       return;
     }
-    for (int i = 0; i < row.count; i += kChunk) {
+    int i = 0;
+    if constexpr (kShufflesBytes && std::is_same_v<T, std::uint8_t>) {
+      if (channels >= 3) {
+        prefetch_below(from, row.count, source.view);
+        i = (channels == 3 ? split_bytes<3> : split_bytes<4>)(from, row.data, row.pitch, row.count);
+      }
+    }
+    for (; i < row.count; i += kChunk) {
       const int count = lesser(row.count - i, int{kChunk});
       const T* chunk = from + i * channels;
       prefetch_below(chunk, count, source.view);
@@ -148,7 +227,15 @@ void simd_kernel<kIsa>(const Sink& sink, const PlanarRow& row) {
         to[stored] = from_intensity<T>(row.data[planar], sink.quantizer);
       });
     }
-    for (int i = 0; i < row.count; i += kChunk) {
+    int i = 0;
+    if constexpr (kShufflesBytes && std::is_same_v<T, std::uint8_t>) {
+      if (channels >= 3) {
+        prefetch_below(to, row.count, sink.view);
+        i = (channels == 3 ? interleave_bytes<3> : interleave_bytes<4>)(row.data, row.pitch, to, row.count,
+                                                                        sink.quantizer);
+      }
+    }
+    for (; i < row.count; i += kChunk) {
       alignas(64) float floats[kChunk * kGroup];
       const int count = lesser(row.count - i, int{kChunk});
       prefetch_below(to + i * channels, count, sink.view);

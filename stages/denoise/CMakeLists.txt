@@ -10,7 +10,7 @@ pipeline_library(denoise
 pipeline_simd_sources(pipeline_denoise cpu_convolution.simd.cpp)
 set_source_files_properties(released.cpp PROPERTIES
   COMPILE_DEFINITIONS "PIPELINE_WEIGHTS_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/weights\""
-  OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/weights/v1.safetensors")
+  OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/weights/v1.safetensors;${CMAKE_CURRENT_SOURCE_DIR}/weights/v1-frames.safetensors")
 
 # Each generation's tensor cores have their own instructions, so the convolution is compiled once for each.
 if(PIPELINE_WITH_CUDA)

@@ -9,8 +9,23 @@
 
 namespace pipeline {
 
+namespace {
+
+struct NetworkSize {
+  std::array<int, Network::kLevels> widths;
+  int lowest_blocks;
+  int input_cells;
+};
+
+// In the order of Network::Profile.
+constexpr std::array<NetworkSize, 3> kSizes{
+    {{{32, 64, 128}, 3, 1}, {{64, 128, 192}, 4, 1}, {{64, 128, 128}, 2, 2 + Network::kNeighbours}}};
+
+}  // namespace
+
 Network::Network(Profile profile, const FindWeights& find)
-    : widths_(profile == Profile::fast ? std::array{32, 64, 128} : std::array{64, 128, 192}) {
+    : widths_(kSizes.at(static_cast<std::size_t>(profile)).widths) {
+  const NetworkSize& size = kSizes.at(static_cast<std::size_t>(profile));
   using enum Layer::Kind;
   using enum Layer::Finish;
   const auto layer = [&](const std::string& name, Layer added) {
@@ -28,12 +43,12 @@ Network::Network(Profile profile, const FindWeights& find)
     }
   };
 
-  layer("head", {same, store, 0, kSpare, 0, kCellChannels, widths_[0]});
+  layer("head", {same, store, 0, kSpare, 0, size.input_cells * kCellChannels, widths_[0]});
   blocks("encoder", 0, 2);
   layer("down.0", {down, store, 0, 0, 1, widths_[0], widths_[1]});
   blocks("encoder", 1, 2);
   layer("down.1", {down, store, 1, 1, 2, widths_[1], widths_[2]});
-  blocks("encoder", 2, profile == Profile::fast ? 3 : 4);
+  blocks("encoder", 2, size.lowest_blocks);
   layer("up.1", {up, add, 2, 2, 1, widths_[2], widths_[1]});
   blocks("decoder", 1, 2);
   layer("up.0", {up, add, 1, 1, 0, widths_[1], widths_[0]});
@@ -55,7 +70,8 @@ std::array<std::size_t, Network::kSpare + 2> Network::buffer_offsets(std::size_t
   std::array<std::size_t, kSpare + 2> offsets{};
   for (int buffer = 0; buffer <= kSpare; ++buffer) {
     const int level = buffer % kLevels;  // The top level needs the most of the spare one.
-    offsets.at(buffer + 1) = offsets.at(buffer) + (cells >> 2 * level) * widths_.at(level);
+    const int width = buffer == kSpare ? std::max(widths_[0], layers_.front().inputs) : widths_.at(level);
+    offsets.at(buffer + 1) = offsets.at(buffer) + (cells >> 2 * level) * width;
   }
   return offsets;
 }

@@ -15,11 +15,16 @@ namespace pipeline {
 // pixels. Buffers 0 to 2 hold the levels' features, and kSpare all else: the input and the output too.
 class Network {
  public:
-  enum class Profile : std::uint8_t { fast, quality };
+  enum class Profile : std::uint8_t {
+    fast,
+    quality,
+    frames,  // Corrects what one of the others made of a frame, from its neighbours.
+  };
 
   static constexpr int kLevels = 3;
   static constexpr int kSpare = kLevels;
   static constexpr int kCellChannels = 16;
+  static constexpr int kNeighbours = 4;            // Two frames before and two after.
   static constexpr int kAlignment = 1 << kLevels;  // The pixels along a cell of the lowest level.
 
   // Gives the weights of this name and shape, or throws.
@@ -29,6 +34,7 @@ class Network {
   Network(Profile profile, const FindWeights& find);
 
   const std::vector<Layer>& layers() const { return layers_; }
+  int input_cells() const { return layers_.front().inputs / kCellChannels; }
 
   // How far from a tile's edge its results differ from those of the whole, in pixels. It is aligned.
   int halo() const;

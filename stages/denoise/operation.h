@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stages/denoise/cells.h"
+#include "stages/denoise/neighbour_cells.h"
 #include "stages/denoise/tiles.h"
 
 namespace pipeline {
@@ -10,6 +10,9 @@ struct DenoiseWork {
   const Network& network;
   CellKernel cells;
   std::vector<NetworkTile> tiles;
+  // These two go with Profile::frames.
+  const Source* guide = nullptr;
+  NeighbourCells neighbours;
 
   // Of the buffers, for the largest tile.
   std::array<std::size_t, Network::kSpare + 2> buffer_offsets() const;
@@ -18,15 +21,23 @@ struct DenoiseWork {
 // With `is_plain`, by the defining loops.
 void denoise_on_cpu(const Operands& operands, CpuContext& context, const DenoiseWork& work, bool is_plain);
 
-// Its sources are the image and its Curve.
+// Its sources are an image and its Curve. Its result is a CurvedFrame.
+std::shared_ptr<const Operation> make_curved_frame(Shape input, ColourSet colours);
+
+// Its sources are the image and its Curve. For Profile::frames there follow the guide, the CurvedFrames of
+// the image and of the guide, and the moved neighbour for each of `offsets`.
 class DenoiseOperation final : public Operation {
  public:
   // A 1080p frame is one tile, and a halo adds a third at most.
   static constexpr Shape kLargestTile{2048, 1280};
 
   DenoiseOperation(Shape input, std::shared_ptr<const Network> network, const CellKernel& cells,
-                   Shape largest_tile = kLargestTile)
-      : shape_(input), network_(std::move(network)), cells_(cells), largest_tile_(largest_tile) {}
+                   Shape largest_tile = kLargestTile, std::vector<int> offsets = {})
+      : shape_(input),
+        network_(std::move(network)),
+        cells_(cells),
+        largest_tile_(largest_tile),
+        offsets_(std::move(offsets)) {}
 
   Shape output_shape() const override { return shape_; }
   RowRange rows_read(std::size_t source, RowRange rows) const override;
@@ -44,6 +55,7 @@ class DenoiseOperation final : public Operation {
   std::shared_ptr<const Network> network_;
   CellKernel cells_;
   Shape largest_tile_;
+  std::vector<int> offsets_;
 };
 
 }  // namespace pipeline

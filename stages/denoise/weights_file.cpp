@@ -78,6 +78,7 @@ std::shared_ptr<const Network> parse_weights(std::string_view file, Network::Pro
   const WeightsFile weights(file);
   const std::string& name = kProfileNames.at(static_cast<std::size_t>(profile));
   const std::size_t count = weights.count_with(name + ".");
+  if (count == 0 && profile == Network::Profile::frames) return released_network(profile);
   if (count == 0)
     reject(fmt::format("it holds no `{}` network; set `profile` to the one that was trained", name));
   auto network =

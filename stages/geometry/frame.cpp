@@ -1,4 +1,5 @@
 #include "stages/color/channels.h"
+#include "stages/core/geometry_stage.h"
 #include "stages/core/window.h"
 #include "stages/families.h"
 #include "stages/shared/shift.h"
@@ -6,7 +7,7 @@
 namespace pipeline {
 namespace {
 
-class Crop final : public Stage {
+class Crop final : public GeometryStage {
  public:
   void declare(Parameters& parameters) override {
     parameters.add("x", x_, "Left edge, from 0.").range(0, kLargestSide);
@@ -15,7 +16,9 @@ class Crop final : public Stage {
     parameters.add("height", height_, "By default down to the bottom.").range(1, kLargestSide);
   }
 
-  bool changes_geometry() const override { return true; }
+  PixelMap pixel_map(const Shape& /*input*/, const Shape& /*result*/) const override {
+    return {.origin = {1.0 * x_, 1.0 * y_}};
+  }
 
   void lower(Lowering& lowering) const override {
     const Shape input = lowering.format().shape;
@@ -32,7 +35,7 @@ class Crop final : public Stage {
   std::optional<int> height_;
 };
 
-class Pad final : public Stage {
+class Pad final : public GeometryStage {
  public:
   void declare(Parameters& parameters) override {
     parameters.add("size", size_, "Pixels to add on every side, or [x, y].")
@@ -53,7 +56,12 @@ class Pad final : public Stage {
       throw ParameterError("color", "this border repeats the picture, and leaves nothing to colour");
   }
 
-  bool changes_geometry() const override { return true; }
+  Border border() const override { return border_; }
+
+  PixelMap pixel_map(const Shape& /*input*/, const Shape& /*result*/) const override {
+    return {
+        .origin = {-1.0 * left_.value_or(entry_for(size_, 0)), -1.0 * top_.value_or(entry_for(size_, 1))}};
+  }
 
   void lower(Lowering& lowering) const override {
     Outside outside{border_, {}};

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "stages/core/geometry_stage.h"
 #include "stages/core/lowering.h"
 #include "stages/families.h"
 #include "stages/geometry/warp.h"
@@ -41,19 +42,22 @@ class Warp final : public Operation {
   WarpKernel kernel_;
 };
 
-class Flip final : public Stage {
+class Flip final : public GeometryStage {
  public:
   void declare(Parameters& parameters) override {
     parameters.choice("direction", direction_, {"horizontal", "vertical", "both"},
                       "`horizontal` swaps left and right.");
   }
 
-  bool changes_geometry() const override { return true; }
+  PixelMap pixel_map(const Shape& input, const Shape& result) const override {
+    return PixelMap::centred(input, result, {direction_ == Direction::vertical ? 1.0 : -1.0, 0},
+                             {0, direction_ == Direction::horizontal ? 1.0 : -1.0});
+  }
 
   void lower(Lowering& lowering) const override {
     const Shape input = lowering.format().shape;
-    const WarpKernel kernel{.across = {direction_ == Direction::vertical ? 1.0 : -1.0, 0},
-                            .down = {0, direction_ == Direction::horizontal ? 1.0 : -1.0}};
+    const PixelMap map = pixel_map(input, input);
+    const WarpKernel kernel{.across = {map.across.x, 0}, .down = {0, map.down.y}};
     lowering.apply<Warp>(input.width, input.height, kernel);
   }
 
@@ -63,7 +67,7 @@ class Flip final : public Stage {
   Direction direction_ = Direction::horizontal;
 };
 
-class Rotate final : public Stage {
+class Rotate final : public GeometryStage {
  public:
   void declare(Parameters& parameters) override {
     parameters.add("degrees", degrees_, "Clockwise, about the centre.").required().range(-36000, 36000);
@@ -73,14 +77,20 @@ class Rotate final : public Stage {
     declare_fill_border(parameters, border_);
   }
 
-  bool changes_geometry() const override { return true; }
+  Border border() const override { return border_; }
+
+  PixelMap pixel_map(const Shape& input, const Shape& result) const override {
+    const auto exact = [&](double value) { return is_right_angle() ? std::round(value) : value; };
+    const double cosine = exact(std::cos(degrees_ * std::numbers::pi / 180));
+    const double sine = exact(std::sin(degrees_ * std::numbers::pi / 180));
+    return PixelMap::centred(input, result, {cosine, -sine}, {sine, cosine});
+  }
 
   void lower(Lowering& lowering) const override {
     const Shape input = lowering.format().shape;
-    const bool is_right_angle = std::fmod(degrees_, 90) == 0;
-    const auto exact = [&](double value) { return is_right_angle ? std::round(value) : value; };
-    const double cosine = exact(std::cos(degrees_ * std::numbers::pi / 180));
-    const double sine = exact(std::sin(degrees_ * std::numbers::pi / 180));
+    const PixelMap::Point down = pixel_map(input, input).down;
+    const double sine = down.x;
+    const double cosine = down.y;
     const auto side = [&](int along, int across) {
       return expand_ ? static_cast<int>(std::ceil(std::abs(along * cosine) + std::abs(across * sine) - 1e-6))
                      : along;
@@ -90,7 +100,7 @@ class Rotate final : public Stage {
 
     WarpKernel kernel{.across = {cosine, -sine}, .down = {sine, cosine}, .outside = {border_, {}}};
     // A quarter turn within the old size falls between pixels when the sides differ by an odd number.
-    if (is_right_angle && (expand_ || sine == 0 || (input.width - input.height) % 2 == 0))
+    if (is_right_angle() && (expand_ || sine == 0 || (input.width - input.height) % 2 == 0))
       return lowering.apply<Warp>(width, height, kernel);
     kernel.taps = filter_ == Filter::cubic ? 4 : 2;
     lowering.weighted_by_alpha([&] { lowering.apply<Warp>(width, height, kernel); });
@@ -98,6 +108,8 @@ class Rotate final : public Stage {
 
  private:
   enum class Filter : std::uint8_t { cubic, linear };
+
+  bool is_right_angle() const { return std::fmod(degrees_, 90) == 0; }
 
   double degrees_ = 0;
   bool expand_ = true;

@@ -1,5 +1,3 @@
-#include "stages/nlm/nlm.h"
-
 #include <algorithm>
 
 #include "stages/core/lowering.h"
@@ -161,8 +159,6 @@ class Nlm final : public WindowStage {
 };
 
 }  // namespace
-
-std::unique_ptr<Stage> make_nlm_stage() { return std::make_unique<Nlm>(); }
 
 void add_nlm_stage(Registry& registry) {
   registry.add<Nlm>(

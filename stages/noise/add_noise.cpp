@@ -5,7 +5,7 @@
 namespace pipeline {
 namespace {
 
-class AddNoise final : public Stage {
+class AddNoise final : public ColorStage {
  public:
   void declare(Parameters& parameters) override {
     parameters.add("noise", noise_, "Standard deviation.")

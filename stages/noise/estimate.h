@@ -6,7 +6,8 @@
 
 namespace pipeline {
 
-enum class NoiseModel : std::uint8_t { gaussian, rician };
+// `either` is Rician, but for windows with a negative sample.
+enum class NoiseModel : std::uint8_t { gaussian, rician, either };
 
 // Declares `noise`: a figure, or `auto`, which leaves the member empty.
 Parameter& declare_noise(Parameters& parameters, std::optional<double>& noise);
@@ -33,13 +34,13 @@ struct NoiseKernel {
 
   // Rician noise spreads less where the signal is weak beside it, so each round corrects the next. The first
   // takes every window for dark.
-  PIPELINE_HD int rounds() const { return model == NoiseModel::rician ? 4 : 1; }
+  PIPELINE_HD int rounds() const { return model == NoiseModel::gaussian ? 1 : 4; }
   static constexpr float kFirstGuess = FLT_MAX;
 
   // The spread of samples with this mean, in units of the noise: a fit to that of the Rice distribution.
   // The floor is a little below that of pure noise, 0.655, because the mean of a window is noisy too.
-  PIPELINE_HD float spread(float mean, float guess) const {
-    if (model == NoiseModel::gaussian) return 1;
+  PIPELINE_HD float spread(float mean, bool has_negative, float guess) const {
+    if (model == NoiseModel::gaussian || (model == NoiseModel::either && has_negative)) return 1;
     return greater(1 - 0.53F * (guess / mean) * (guess / mean), 0.62F);
   }
 
@@ -52,6 +53,7 @@ struct NoiseKernel {
       Pixel mean;
       bool varies[kGroup] = {};
       bool is_clipped[kGroup] = {};
+      bool has_negative[kGroup] = {};
       for (int i = 0; i < 9; ++i) {
         const Pixel pixel =
             load_pixel(source, {}, index % across * step + i % 3, index / across * step + i / 3, group);
@@ -61,14 +63,16 @@ struct NoiseKernel {
         for (int c = 0; c < kGroup; ++c) {
           varies[c] = varies[c] || pixel[c] != first[c];
           is_clipped[c] = is_clipped[c] || pixel[c] == 0 || pixel[c] == 1;
+          has_negative[c] = has_negative[c] || pixel[c] < 0;
         }
       }
       for (int c = 0; c < kGroup; ++c) {
         if (group * kGroup + c >= colours) continue;
         // Clipping hides noise, so such a window decides only where there are few others.
-        count(varies[c]
-                  ? same_bits<std::uint32_t>(magnitude(response[c] / spread(mean[c], guess))) >> kBinShift
-                  : kFlat,
+        count(varies[c] ? same_bits<std::uint32_t>(
+                              magnitude(response[c] / spread(mean[c], has_negative[c], guess))) >>
+                              kBinShift
+                        : kFlat,
               varies[c] && is_clipped[c] ? 1 : 4);
       }
     }

@@ -2,9 +2,11 @@
 
 #include "stages/families.h"
 #include "stages/rank/filters.h"
+#include "stages/rank/outliers.h"
 #include "stages/rank/sliding_median.h"
 #include "stages/shared/kernel_operation.h"
 #include "stages/shared/separable.h"
+#include "stages/shared/window_limit.h"
 #include "stages/volume/filters.h"
 
 namespace pipeline {
@@ -53,10 +55,32 @@ class RankStage : public WindowStage {
 
 class Median final : public RankStage {
  public:
+  void declare(Parameters& parameters) override {
+    RankStage::declare(parameters);
+    parameters
+        .add("threshold", threshold_,
+             "Only samples farther than this from the median are replaced, such as hot pixels.")
+        .as(ParameterKind::intensity)
+        .range(0, kLargestIntensity)
+        .added_later();
+  }
+
   void lower(Lowering& lowering) const override {
+    if (threshold_ == 0) return lower_median(lowering);
+    const Shape input = lowering.format().shape;
+    const Lowering::Held original = lowering.hold();
+    lower_median(lowering);
+    keep_all_but_outliers(lowering, original, input, static_cast<float>(threshold_));
+  }
+
+ private:
+  void lower_median(Lowering& lowering) const {
     if (lowering.format().shape.is_volume()) return lower_volume_median(lowering, volume_window());
+    check_window_suits(window(), lowering.format().shape);
     lowering.apply<MedianOperation>(window());
   }
+
+  double threshold_ = 0;
 };
 
 template <Reduction kReduction>

@@ -41,8 +41,8 @@ AxisTable unchanged_axis(int size) {
   return table;
 }
 
-AxisTable make_axis(int input, double covered, int output, ResizeFilter filter, Border border) {
-  if (output == input && covered == input) return unchanged_axis(input);
+AxisTable make_axis(int input, double covered, double shift, int output, ResizeFilter filter, Border border) {
+  if (output == input && covered == input && shift == 0) return unchanged_axis(input);
   constexpr std::array kSupports{3.0, 2.0, 1.0, 0.5, 0.0};
   const double step = covered / output;
   // Stretching the filter by the step is what keeps a smaller image from aliasing.
@@ -52,7 +52,7 @@ AxisTable make_axis(int input, double covered, int output, ResizeFilter filter, 
   std::vector<Run> runs;
   AxisTable table;
   for (int position = 0; position < output; ++position) {
-    const double centre = (input - covered) / 2 + (position + 0.5) * step;
+    const double centre = (input - covered) / 2 + shift + (position + 0.5) * step;
     int first =
         static_cast<int>(std::floor(filter == ResizeFilter::nearest ? centre : centre - support + 0.5));
     int end = std::max(static_cast<int>(std::floor(centre + support + 0.5)), first + 1);

@@ -18,8 +18,9 @@ struct AxisTable {
   int size() const { return static_cast<int>(first.size()); }
 };
 
-// Spreads `output` pixels over the middle `covered` of `input`. Throws StageError when `valid` leaves none.
-AxisTable make_axis(int input, double covered, int output, ResizeFilter filter, Border border);
+// Spreads `output` pixels over `covered` of `input`, whose middle lies `shift` past the input's. Throws
+// StageError when `valid` leaves none.
+AxisTable make_axis(int input, double covered, double shift, int output, ResizeFilter filter, Border border);
 
 AxisTable unchanged_axis(int size);
 

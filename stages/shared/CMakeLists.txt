@@ -1,8 +1,8 @@
 pipeline_library(shared_operations
-  SOURCES column_filter.cpp separable.cpp sharpen.cpp shift.cpp
-  CUDA_SOURCES column_filter.cu separable.cu sharpen.cu shift.cu small_convolution.cu
+  SOURCES channel_gather.cpp column_filter.cpp combine.cpp separable.cpp sharpen.cpp shift.cpp
+  CUDA_SOURCES channel_gather.cu column_filter.cu combine.cu separable.cu sharpen.cu shift.cu small_convolution.cu
   PUBLIC pipeline_cpu_kernels)
-pipeline_simd_sources(pipeline_shared_operations column_filter.simd.cpp separable.simd.cpp)
+pipeline_simd_sources(pipeline_shared_operations column_filter.simd.cpp combine.simd.cpp separable.simd.cpp)
 if(PIPELINE_WITH_CUDA)
   target_link_libraries(pipeline_shared_operations PUBLIC pipeline_cuda_runtime)
 endif()

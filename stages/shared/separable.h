@@ -24,6 +24,6 @@ void lower_separable(Lowering& lowering, const SeparableFilter& filter,
                      const std::optional<Sharpening>& sharpening = {});
 
 // A mean, minimum or maximum, in two passes whose cost does not grow with the window.
-void lower_sliding(Lowering& lowering, const Window& window, Reduction reduction);
+void lower_sliding(Lowering& lowering, Window window, Reduction reduction);
 
 }  // namespace pipeline

@@ -1,5 +1,6 @@
 #include "stages/cpu/simd.h"
 #include "stages/shared/separable_kernel.h"
+#include "stages/shared/symmetric_taps.simd.h"
 
 namespace pipeline {
 namespace {
@@ -82,6 +83,35 @@ void sum_row(const SeparableKernel& kernel, const float* in, float* fours, float
   }
 }
 
+bool is_symmetric(const float* weights, int taps) {
+  for (int i = 0; i < taps / 2; ++i) {
+    if (weights[i] != weights[taps - 1 - i]) return false;
+  }
+  return taps > 1 && taps % 2 == 1;
+}
+
+// Calls function.operator()<radius>().
+template <int kRadius = 1, typename Function>
+PIPELINE_HD void with_radius(int radius, const Function& function) {
+  if (radius == kRadius) return function.template operator()<kRadius>();
+  if constexpr (kRadius < SeparableKernel::kMaxReach) with_radius<kRadius + 1>(radius, function);
+}
+
+void filter_symmetric_columns(const SeparableKernel& kernel, const Block& block, int c) {
+  with_radius(kernel.window.y.size / 2, [&]<int kRadius>() {
+    for (int first = 0; first < block.height; first += kSymmetricRows) {
+      symmetric_columns<kRadius>(kernel.column, block.in + first, c * block.pitch,
+                                 block.scratch + first * block.pitch, block.pitch,
+                                 block.width + kernel.window.x.size - 1);
+    }
+  });
+}
+
+void filter_symmetric_row(const SeparableKernel& kernel, const float* in, float* out, int width) {
+  with_radius(kernel.window.x.size / 2,
+              [&]<int kRadius>() { symmetric_row<kRadius>(kernel.row, in, out, width); });
+}
+
 void normalise_cut_windows(const SeparableKernel& kernel, const Block& block, int y, float* out) {
   const Window& window = kernel.window;
   const float gain = kernel.gain_y(y, block.input.height);
@@ -99,8 +129,12 @@ void normalise_cut_windows(const SeparableKernel& kernel, const Block& block, in
 template <>
 void simd_kernel<kIsa>(const SeparableKernel& kernel, const Block& block) {
   const Window& window = kernel.window;
+  const bool symmetric = !kernel.is_even && is_symmetric(kernel.row, window.x.size) &&
+                         is_symmetric(kernel.column, window.y.size);
   for (int c = 0; c < block.planes; ++c) {
-    if (kernel.is_even && window.y.size >= kRunRows) {
+    if (symmetric) {
+      filter_symmetric_columns(kernel, block, c);
+    } else if (kernel.is_even && window.y.size >= kRunRows) {
       sum_columns(kernel, block, c);
     } else {
       for (int first = 0; first < block.height; first += kRows) filter_columns(kernel, block, c, first);
@@ -113,7 +147,9 @@ void simd_kernel<kIsa>(const SeparableKernel& kernel, const Block& block) {
         continue;
       }
       const float* in = block.scratch + n * block.pitch;
-      if (kernel.is_even && window.x.size >= 8) {
+      if (symmetric) {
+        filter_symmetric_row(kernel, in, out, block.width);
+      } else if (kernel.is_even && window.x.size >= 8) {
         sum_row(kernel, in, block.scratch + kRunRows * block.pitch, out, block.width);
       } else {
         filter_row(kernel, in, out, block.width);

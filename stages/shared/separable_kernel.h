@@ -68,7 +68,7 @@ struct SeparableKernel {
   }
 
   StencilShape cpu_shape() const {
-    return {.window = window, .rows = kRunRows, .scratch_rows = kRunRows + 1};
+    return {.window = window, .rows = kRunRows, .width = 384, .scratch_rows = kRunRows + 1};
   }
 };
 

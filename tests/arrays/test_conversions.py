@@ -184,7 +184,6 @@ def test_volume_false_makes_the_third_index_channels(pipeline, tmp_path):
     [
         ((6, 7, 8), "b.png", "this is a volume"),
         ((2, 3, 4), "b.csv", "cannot hold"),
-        ((2, 3, 4, 5), "b.tif", "cannot hold"),
         ((16, 16), "b.mp4", "video"),
     ],
 )

@@ -144,3 +144,30 @@ def test_bad_headers(pipeline, tmp_path, offset, change, cause):
     content[offset : offset + len(change)] = change
     (tmp_path / "a.nii.gz").write_bytes(gzip.compress(content))
     assert cause in refusal(pipeline, "a.nii.gz")
+
+
+@pytest.mark.parametrize("gap", [0, 4])
+@pytest.mark.parametrize("extension", ["nii", "nii.gz"])
+def test_voxels_said_to_start_at_byte_348(pipeline, tmp_path, gap, extension):
+    content = bytearray(save_array(tmp_path / "a.nii", numbers((3, 4, 5))).read_bytes())
+    content[108:112] = struct.pack("<f", 348)
+    del content[348 + gap : 352]
+    (tmp_path / f"b.{extension}").write_bytes(gzip.compress(content) if "gz" in extension else content)
+    assert_same(result_of(pipeline, f"b.{extension}", "c.nii"), numbers((3, 4, 5)))
+
+
+@pytest.mark.parametrize("output", [{"type": "uint8"}, {}])
+def test_a_mask_of_scaled_values_is_0_and_1(pipeline, tmp_path, output):
+    source = scan(tmp_path / "a.nii", numbers((4, 5, 6)) - np.int16(50), scaling=(0.37, 500.006))
+    mask = result_of(pipeline, source, "b.nii", {"threshold": 500}, **output)
+    np.testing.assert_array_equal(mask, nibabel.load(source).get_fdata() > 500)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16"])
+@pytest.mark.parametrize("stops", [-9, 11])
+def test_scaling_is_chosen_anew_for_values_that_the_old_cannot_hold(pipeline, tmp_path, dtype, stops):
+    source = scan(tmp_path / "a.nii", numbers((4, 5, 6)), scaling=(0.37, -11))
+    expected = nibabel.load(source).get_fdata() * 2.0**stops
+    result = result_of(pipeline, source, "b.nii", {"exposure": stops}, type=dtype)
+    assert nibabel.load(tmp_path / "b.nii").get_data_dtype() == dtype
+    assert np.abs(result - expected).max() <= np.ptp(expected) / np.iinfo(dtype).max

@@ -80,6 +80,8 @@ def test_other_forms(pipeline, tmp_path, text, expected):
         ("1,2,3\n4,,6\n", "line 2: cell 2 is empty"),
         ("1\t\t3\n4\t5\t\n", "line 1: cell 2 is empty"),
         ("1,234\t5\n6\t7,000\n", "line 1: '1,234' may have a decimal comma or a thousands separator"),
+        ("12;7;1.300\n", "line 1: '1.300' may have a decimal point or a thousands separator"),
+        ("12;7;1,300\n", "line 1: '1,300' may have a decimal comma or a thousands separator"),
         ("1.234;5,6\n", "line 1: '5,6' has a comma and '1.234' a point"),
         ("1;2\n1.234,5;6\n", "line 2: '1.234,5' is not a number"),
         ("1 2\n1e999 3\n", "line 2: '1e999' is not a number"),

@@ -77,11 +77,8 @@ def test_pages_need_the_volume_setting(pipeline, tmp_path):
     assert "input.volume" in refusal(pipeline, save_array(tmp_path / "a.tif", VOLUME))
 
 
-@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}])
-def test_a_hyperstack_is_not_taken_for_slices(pipeline, tmp_path, options):
-    tifffile.imwrite(
-        tmp_path / "a.tif", numbers((5, 2, 6, 7), "uint16"), metadata={"axes": "ZCYX"}, **options
-    )
+def test_axes_without_names_are_not_taken_for_slices(pipeline, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", numbers((5, 2, 6, 7), "uint16"))
     assert "hyperstack" in refusal(pipeline, STACK)
 
 

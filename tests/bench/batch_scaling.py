@@ -8,6 +8,7 @@ import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,19 +49,33 @@ def first_frame(folder: Path, name: str, width: int, height: int) -> Path:
     return folder / "in" / name
 
 
+def small_files(folder: Path, device: str, count: int) -> tuple[Cost, Cost]:
+    """A run, and a rerun with nothing to do."""
+    folder.mkdir()
+    content = first_frame(folder, "0.png", 16, 16).read_bytes()
+    for index in range(1, count):
+        (folder / f"in/{index}.png").write_bytes(content)
+    return measure(folder, device, f"{count} done"), measure(folder, device, f"0 done, {count} up to date")
+
+
+def mean(costs: Iterable[Cost]) -> Cost:
+    return Cost(*np.mean(list(costs), axis=0))
+
+
 def many_files(scratch: str | None, device: str) -> None:
-    times = []
-    for count in (10_000, 100_000):
-        with tempfile.TemporaryDirectory(dir=scratch) as name:
-            folder = Path(name)
-            content = first_frame(folder, "0.png", 16, 16).read_bytes()
-            for index in range(1, count):
-                (folder / f"in/{index}.png").write_bytes(content)
-            run = measure(folder, device, f"{count} done")
-            rerun = measure(folder, device, f"0 done, {count} up to date")
+    # Ten small batches, on both sides of the large one and all kept, meet the same machine as it does: the
+    # same drift in speed, and as much memory that is touched for the first time.
+    few, many = 20_000, 200_000
+    costs: dict[int, list[tuple[Cost, Cost]]] = {few: [], many: []}
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        for index, count in enumerate([*[few] * 5, many, *[few] * 5]):
+            costs[count].append(small_files(Path(name) / str(index), device, count))
+    each = {}
+    for count, pairs in costs.items():
+        run, rerun = (mean(column) for column in zip(*pairs, strict=True))
         print(f"{count:>7} PNG files of 16x16: {run}; rerun with nothing to do: {rerun}")
-        times.append(run.seconds)
-    print(f"ten times the files take {times[1] / times[0]:.1f} times as long")
+        each[count] = run.processor_seconds / count
+    print(f"among ten times the files, each takes {each[many] / each[few]:.2f} times the processor time")
 
 
 def peak_memory(scratch: str | None, device: str) -> None:

@@ -12,8 +12,10 @@
 #include "cuda/backend/stream_context.h"
 #include "cuda/runtime/error.h"
 #include "runner/chain/cpu_backend.h"
+#include "runner/frame/partner.h"
 #include "tests/bench/npp_routes.h"
 #include "tests/stages/harness.h"
+#include "tests/support/memory_sequence.h"
 
 namespace pipeline::bench {
 namespace {
@@ -64,6 +66,13 @@ std::vector<Work> workloads() {
   const auto bm3d = [&](const char* profile) {
     return Chain{stage("bm3d", {{"noise", 0.25}, {"profile", std::string(profile)}})};
   };
+  const auto denoise = [&](const std::string& profile, double frames) {
+    return Work{.name = fmt::format("denoise {}{}, 1080p", profile, frames > 0 ? ", frames 2" : ""),
+                .chain = {stage("denoise", {{"profile", profile}, {"frames", frames}})},
+                .shape = {1920, 1080, 3}};
+  };
+  const Chain calibration{stage("subtract", {{"image", std::string("other")}}),
+                          stage("divide", {{"image", std::string("flat")}, {"normalize", true}})};
   constexpr Shape kHead{181, 217, 1, 181};
   constexpr PixelType kByte = PixelType::uint8;
   constexpr PixelType kFloat = PixelType::float32;
@@ -93,13 +102,24 @@ std::vector<Work> workloads() {
       {"nlm 7/21, 1080p, float", nlm, {}, kFloat, false, {1920, 1080, 3}},
       {"bm3d quality, 1080p", bm3d("quality"), {}, kByte, false, {1920, 1080, 3}},
       {"bm3d fast, 1080p", bm3d("fast"), {}, kByte, false, {1920, 1080, 3}},
-      {"denoise fast, 1080p", {stage("denoise", {})}, {}, kByte, false, {1920, 1080, 3}},
-      {"denoise quality, 1080p",
-       {stage("denoise", {{"profile", std::string("quality")}})},
+      denoise("fast", 0),
+      denoise("quality", 0),
+      denoise("fast", 2),
+      denoise("quality", 2),
+      {"dark and flat, float", calibration, {}, kFloat},
+      {"ACES 2 view, float",
+       {stage("colorspace", {{"from", std::string("ACEScg")}, {"display", std::string("sRGB")}})},
        {},
-       kByte,
-       false,
-       {1920, 1080, 3}},
+       kFloat},
+      {"ACES 1 view, float",
+       {stage("colorspace", {{"from", std::string("ACEScg")},
+                             {"display", std::string("sRGB")},
+                             {"config", std::string("ocio://cg-config-v1.0.0_aces-v1.3_ocio-v2.1")}})},
+       {},
+       kFloat},
+      {"icc to Display P3", {stage("icc", {{"to", std::string("display-p3")}})}},
+      {"volume denoise", {stage("denoise", {})}, {}, kFloat, false, kHead},
+      {"volume mppca, 128x128x64x64", {stage("mppca", {})}, {}, kFloat, false, {128, 128, 64, 64}},
       {"volume gaussian 2", {stage("gaussian", {{"sigma", Numbers{2}}})}, {}, kFloat, false, kHead},
       {"volume median 3", sized("median", 3), {}, kFloat, false, kHead},
       {"volume nlm 3/11",
@@ -124,7 +144,17 @@ class Bench {
       : context_(context),
         work_(work),
         input_(testing::random_picture({work.shape, work.type}, 1)),
-        plan_(testing::plan_for(input_.format, work.chain, work.type)) {
+        plan_(testing::plan_for(input_.format, work.chain, work.type,
+                                testing::with_all_neighbours(work.chain))) {
+    for (const Neighbour& neighbour : testing::with_all_neighbours(work.chain).neighbours)
+      neighbours_[neighbour.offset] = testing::random_picture(input_.format, 10 + neighbour.offset);
+    std::vector<const Picture*> inputs{&input_};
+    for (const auto& [offset, picture] : neighbours_) inputs.push_back(&picture);
+    std::vector<std::shared_ptr<FrameBuffer>> partners;
+    Warnings warnings;
+    for (const auto& [name, partner] : testing::with_partners(input_.format, work.chain).partners)
+      inputs.push_back(&partners.emplace_back(partner->samples(warnings))->picture);
+
     const std::size_t margin = kMarginRows * input_.format.row_bytes();
     const auto allocate = [&](const ImageFormat& format) {
       return ImageView{
@@ -136,23 +166,26 @@ class Bench {
     };
     for (auto& images : images_) {
       for (const ImageFormat& format : plan_.images) images.push_back(allocate(format));
-      check(cudaMemcpyAsync(images[Plan::kInput].data, input_.bytes.data(), input_.format.bytes(),
-                            cudaMemcpyHostToDevice, context.stream()));
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        check(cudaMemcpyAsync(images[i].data, inputs[i]->bytes.data(), inputs[i]->format.bytes(),
+                              cudaMemcpyHostToDevice, context.stream()));
+      }
     }
+    check(cudaStreamSynchronize(context.stream()));
     between_ = allocate(input_.format).data;
   }
 
   // Prints the row; false when a result is wrong.
   bool run() {
-    const double copy = microseconds([&](const Images& images) {
-      check(cudaMemcpyAsync(output_of(images).data, images[Plan::kInput].data, input_.format.bytes(),
-                            cudaMemcpyDeviceToDevice, context_.stream()));
-    });
+    // A copy reads one image and writes one. It is scaled to the number of images that the work touches.
+    const double copy =
+        (plan_.input_count() + 1) / 2.0 * microseconds([&](const Images& images) {
+          check(cudaMemcpyAsync(output_of(images).data, images[Plan::kInput].data, input_.format.bytes(),
+                                cudaMemcpyDeviceToDevice, context_.stream()));
+        });
     const double ours = microseconds([&](const Images& images) { run_passes(images); });
     const Picture result = download();
-    const Picture expected =
-        testing::run(*make_cpu_backend(testing::pool()), input_, work_.chain, work_.type);
-    bool is_right = testing::agree(work_.chain.front(), result, expected);
+    bool is_right = testing::agree(work_.chain.front(), result, on_cpu());
 
     std::string npp = " | | ";
     double fastest = INFINITY;
@@ -176,6 +209,16 @@ class Bench {
   using Images = std::vector<ImageView>;
 
   const ImageView& output_of(const Images& images) const { return images[plan_.outputs[0]]; }
+
+  Picture on_cpu() const {
+    const auto backend = make_cpu_backend(testing::pool());
+    if (neighbours_.empty()) return testing::run(*backend, input_, work_.chain, work_.type);
+    testing::Clip clip{{0, &input_}};
+    for (const auto& [offset, picture] : neighbours_) clip[offset] = &picture;
+    const OutputRequest request{work_.chain.size(), work_.type};
+    return std::move(
+        testing::run_clip(*backend, testing::pool(), clip, {0}, work_.chain, {request}).at(0).at(0));
+  }
 
   void run_passes(const Images& images) {
     for (const auto& pass : plan_.passes) {
@@ -224,6 +267,7 @@ class Bench {
   StreamContext& context_;
   const Work& work_;
   Picture input_;
+  std::map<int, Picture> neighbours_;
   Plan plan_;
   std::vector<DeviceBuffer> owned_;
   std::vector<Images> images_{kBuffers};

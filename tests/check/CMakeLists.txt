@@ -1,1 +1,1 @@
-pipeline_test(check SOURCES against_test.cpp LIBRARIES pipeline_check pipeline_chain pipeline_stages)
+pipeline_test(check SOURCES against_test.cpp device_codecs_test.cpp LIBRARIES pipeline_check pipeline_chain pipeline_stages)

@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from cli import kills
 from support.program import contents, noise, save, save_all
 
 BLUR = [{"gaussian": 1}]
@@ -201,6 +202,10 @@ def test_kill_at_50_random_moments(pipeline, tmp_path, in_place):
     assert cut_short >= 25
 
 
+def test_kills_in_a_row_end_in_the_bytes_of_an_undisturbed_run(tmp_path):
+    assert kills.survive(tmp_path, kills=18, seed=1) >= len(kills.BATCHES)
+
+
 @pytest.mark.parametrize("in_place", [False, True])
 def test_several_processes_share_a_folder(pipeline, tmp_path, in_place):
     many_frames(tmp_path / "in", 120)
@@ -209,8 +214,8 @@ def test_several_processes_share_a_folder(pipeline, tmp_path, in_place):
     arguments = ["run", pipeline.config(BLUR, output=folder), "--in-place"]
     processes = [pipeline.start(*arguments, "--frames", frames) for frames in ["0-79", "40-119", "0-119x3"]]
     for process in processes:
-        errors = [line for line in process.communicate()[1].splitlines() if line.startswith("error")]
-        assert all(in_place and "another program changed it" in line for line in errors)
+        errors = process.communicate()[1]
+        assert process.returncode == 0, errors
     assert contents(tmp_path / folder) == contents(tmp_path / "undisturbed")
     assert "0 done, 120 up to date" in pipeline(*arguments).stdout
 

@@ -50,6 +50,22 @@ def test_each_config_matches_its_golden_set(pipeline, config):
     assert " passed" in pipeline("check", config, *looser).stdout
 
 
+def test_an_update_takes_a_golden_set_of_version_1_along(pipeline, tmp_path):
+    shutil.copytree(RELEASE / "tests/golden/sets/proxies", tmp_path / "golden")
+    before = json.loads((tmp_path / "golden/goldens.json").read_text())
+    flags = ["check", RELEASE / "configs/proxies.yaml", "--golden", "golden"]
+    pipeline(*flags, "--update")
+    after = json.loads((tmp_path / "golden/goldens.json").read_text())
+    assert (before["version"], after["version"], after["files"]) == (1, 2, before["files"])
+    pipeline(*flags)
+
+
+def test_a_renamed_file_that_the_release_filtered_in_place_is_known(pipeline, runs):
+    (runs / "in-place/1.bmp").rename(runs / "in-place/other.bmp")
+    flags = ["job.yaml", "-i", "in-place", "-o", "in-place", "--in-place"]
+    assert pipeline.report(*flags)["counts"]["up_to_date"] == 2
+
+
 @pytest.mark.parametrize("config", PROMISES["recipes"], ids=lambda text: " ".join(text.split()[1:4]))
 def test_recipes_stay_as_they_were(pipeline, tmp_path, config):
     """Or files filtered in place would seem to have other settings. Mark a new parameter added_later()."""

@@ -47,6 +47,7 @@ class World {
  public:
   std::vector<FakeFile> files;
   ScheduleOptions options{4, 1000};
+  bool can_start_again = true;
   std::size_t real_memory = SIZE_MAX;  // Reading throws bad_alloc past this.
   std::atomic<bool> stop{false};
 
@@ -61,7 +62,8 @@ class World {
     const std::vector stages{testing::registry().make("invert", {})};
     const Chain chain(stages, {{1}});
     const auto make = [this](std::size_t index) {
-      return Sequence{std::make_unique<FakeSource>(*this, index), std::make_unique<FakeSink>(*this, index)};
+      return Sequence{std::make_unique<FakeSource>(*this, index), std::make_unique<FakeSink>(*this, index),
+                      can_start_again};
     };
     run_sequences({chain, {&backend}, testing::pool(), options},
                   {files.size(), make, [this](std::size_t index) { return files[index].frames > 10; }}, stop);
@@ -340,6 +342,18 @@ TEST_CASE("long sequences run side by side, but only a few") {
   CHECK(world.most_filtering > 1);
   CHECK(world.peak_open == 2);
   CHECK(world.count_finished() == 6);
+}
+
+TEST_CASE("a pipe that runs out of memory fails, and repeats no frame") {
+  World world;
+  world.options = {4, SIZE_MAX};
+  world.real_memory = 150;
+  world.can_start_again = false;
+  world.files.assign(1, {.bytes = 100, .microseconds = 500, .frames = 40});
+  world.run(unequal_devices());
+  CHECK(world.files[0].attempts == 1);
+  CHECK(world.files[0].failure.value_or(JobFailure()).message.starts_with("out of memory, and a pipe"));
+  CHECK(world.files[0].appended == first_numbers(world.files[0].appended.size()));
 }
 
 TEST_CASE("a long sequence that runs out of memory starts again, a frame at a time") {

@@ -25,6 +25,21 @@ TEST_CASE("frame ranges") {
   }
 }
 
+TEST_CASE("an open range goes on for as long as there are frames") {
+  const FrameSelection selection("3, 20-x5, 21-22", 99);
+  CHECK(selection.within(1, 31) == Frames{3, 20, 21, 22, 25, 30});
+  CHECK(selection.first() == 3);
+  CHECK_FALSE(selection.last());
+  CHECK(selection.contains(1'000'000));
+  CHECK_FALSE(selection.contains(15));
+  CHECK(FrameSelection("-2-", 99).within(-5, 1) == Frames{-2, -1, 0, 1});
+  CHECK_THROWS_AS(selection.within(1, 1000), SyntaxError);
+  for (const char* bad : {"-", "1-,5-", "1-y2", "1--", ","}) {
+    CAPTURE(bad);
+    CHECK_THROWS_AS(FrameSelection(bad, 99), SyntaxError);
+  }
+}
+
 TEST_CASE("a described set of frames parses back to itself") {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
@@ -33,6 +48,11 @@ TEST_CASE("a described set of frames parses back to itself") {
     const Frames frames(set.begin(), set.end());
     REQUIRE(parse_frame_range(describe_frames(frames), 99) == frames);
   }
+}
+
+TEST_CASE("frames are described by their steps, and past some runs only counted") {
+  CHECK(describe_frames({1, 3, 5, 7, 9, 10, 20, 22}) == "1-9x2,10,20,22");
+  CHECK(describe_frames({1, 2, 4, 5, 7, 8}, 1) == "1-2 and 4 more");
 }
 
 TEST_CASE("sequence patterns match any padding, and nothing else") {

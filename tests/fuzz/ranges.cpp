@@ -16,4 +16,5 @@ void pipeline::fuzz(std::string_view text) {
   require(!frames.empty() && frames.size() <= kLimit);
   require(std::ranges::adjacent_find(frames, std::greater_equal()) == frames.end());
   require(parse_frame_range(describe_frames(frames), kLimit) == frames);
+  require(describe_frames(frames, 2).size() < 200);
 }

@@ -8,7 +8,7 @@ import pytest
 import tifffile
 from scipy import ndimage
 
-from support.program import ROOT, contents, load, noise, save
+from support.program import DEVICE, ROOT, contents, load, noise, save, save_all
 
 
 def picture(seed, channels=3):
@@ -125,10 +125,35 @@ def test_default_tolerance_is_rounding(pipeline, tmp_path, config):
 
 def test_lossy_outputs_are_compared_before_encoding(pipeline, tmp_path):
     save(tmp_path / "in/a.png", noise())
-    for quality, flags in [(90, ["--update"]), (5, [])]:
-        output = {"path": "out/{stem}.jpg", "quality": quality}
+    for flags in [["--update"], []]:
+        output = {"path": "out/{stem}.jpg", "quality": 5}
         pipeline("check", pipeline.config(output=output, check={"golden": "golden", "max_error": 0}), *flags)
     assert np.array_equal(load(tmp_path / "golden/a.jpg.png"), noise())
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "words"),
+    [
+        ("a.jpg", {"quality": 5}, "quality was 92, and is now 5"),
+        ("a.jpg", {"metadata": "strip"}, "metadata was keep, and is now strip"),
+        ("a.mp4", {"crf": 40}, "crf was not set, and is now 40"),
+        ("a.mp4", {"fps": 30}, "fps was 25, and is now 30"),
+    ],
+)
+def test_goldens_guard_what_the_encoder_is_told(pipeline, tmp_path, name, change, words):
+    save(tmp_path / "in/a.png", noise())
+    output = {"path": f"out/{name}", "quality": 92}
+    pipeline("check", pipeline.config(output=output, check="golden"), "--update")
+    config = pipeline.config(output=output | change, check="golden")
+    assert list(failures(pipeline, config, "--max-error", 1).values()) == [words]
+    assert "1 changed" in pipeline("check", config, "--update").stdout
+    pipeline("check", config)
+
+
+def test_two_outputs_do_not_share_a_golden(pipeline, tmp_path):
+    save_all(tmp_path / "in", "a.jpg", "a.jpg.png")
+    (reason,) = failures(pipeline, pipeline.config(check="golden"), "--update").values()
+    assert "would both have the golden 'a.jpg.png'" in reason
 
 
 def test_each_save_has_a_golden(pipeline, tmp_path):
@@ -156,7 +181,7 @@ def test_update_destroys_nothing_that_it_did_not_write(pipeline, tmp_path, confi
 
 
 def test_goldens_of_a_later_release_are_refused(pipeline, tmp_path, config):
-    (tmp_path / "golden/goldens.json").write_text('{"version": 2}')
+    (tmp_path / "golden/goldens.json").write_text('{"version": 3}')
     assert "later release" in pipeline("check", config, status=2).stderr
 
 
@@ -174,3 +199,14 @@ def test_against_the_cpu_needs_no_goldens(pipeline, tmp_path, config):
     result = pipeline("check", pipeline.config([{"gaussian": 2}, {"unsharp": 1}]), "--against", "cpu")
     assert "3 passed" in result.stdout
     assert "against cpu" in result.stderr
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="PIPELINE_TEST_DEVICE names no GPU")
+@pytest.mark.parametrize("stage", [{"gaussian": 1}, {"temporal_mean": 1}])
+def test_the_gpus_codecs_agree_with_the_hosts(pipeline, tmp_path, stage):
+    large = ndimage.zoom(noise(0, (16, 20, 3)), (32, 32, 1), order=1)  # Enough for nvJPEG.
+    for name in ["a.jpg", "b.png", "c.bmp"]:
+        save(tmp_path / "in" / name, large)
+    shutil.copy(ROOT / "examples/lake.mp4", tmp_path / "in")
+    config = pipeline.config([stage], input={"path": "in", "decoder": "nvdec"})
+    assert "9 passed" in pipeline("check", config, "--against", "cpu").stdout

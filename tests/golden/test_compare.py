@@ -92,3 +92,61 @@ def test_empty_folders_fail(pipeline, tmp_path):
     (tmp_path / "a").mkdir()
     (tmp_path / "b").mkdir()
     assert "nothing was compared" in pipeline("compare", "a", "b", status=1).stdout
+
+
+def compare_files(pipeline, expected, actual, extension, *flags, status):
+    for name, pixels in [("a", expected), ("b", actual)]:
+        (np.save if extension == "npy" else tifffile.imwrite)(pipeline.folder / f"{name}.{extension}", pixels)
+    text = pipeline("compare", f"a.{extension}", f"b.{extension}", "--json", *flags, status=status).stdout
+    return json.loads(text)["files"][0]
+
+
+def levels(top, dtype):
+    values = np.random.default_rng(0).integers(0, top + 1, (50, 60)).astype(dtype)
+    values[0, :2] = 0, top
+    return values
+
+
+def tipped(values, count):
+    result = values.copy()
+    result.flat[:count] ^= 1
+    return result
+
+
+HOT = np.where(np.arange(3000).reshape(50, 60) == 9, 65000, levels(4095, "u2")).astype("u2")
+
+
+@pytest.mark.parametrize(
+    ("extension", "expected", "change", "status"),
+    [
+        *((extension, levels(1, "u1"), lambda mask: 1 - mask, 1) for extension in ["npy", "tif"]),
+        *((extension, levels(1, "u1"), lambda mask: tipped(mask, 1), 1) for extension in ["npy", "tif"]),
+        *((extension, levels(40, "u1"), lambda labels: labels + 1, 1) for extension in ["npy", "tif"]),
+        *((extension, levels(40, "u1"), lambda dark: tipped(dark, 30), 0) for extension in ["npy", "tif"]),
+        *((extension, levels(255, "u1"), lambda full: full ^ 1, 0) for extension in ["npy", "tif"]),
+        ("tif", levels(4095, "u2"), lambda values: values + 60, 1),
+        ("tif", levels(4095, "u2"), lambda values: values + 3, 0),
+        ("tif", HOT, lambda values: values + 60, 1),
+        ("tif", levels(65000, "u2"), lambda values: values + 60, 0),
+        ("tif", levels(4095, "u4"), lambda values: values + 60, 1),
+        ("tif", levels(100, "f4") / 1e6, lambda faint: 2 * faint, 1),
+        ("tif", levels(100, "f4") / 1e6, lambda faint: faint * np.float32(1.0001), 0),
+    ],
+)
+def test_the_default_tolerance_follows_the_data(pipeline, extension, expected, change, status):
+    compare_files(pipeline, expected, change(expected), extension, status=status)
+
+
+@pytest.mark.parametrize("extension", ["tif", "npy"])
+def test_range_sets_the_peak(pipeline, extension):
+    a = levels(3000, "u2")
+    b = a + levels(60, "u2")[::-1]
+    found = compare_files(pipeline, a, b, extension, "--range", 4095, "--min-psnr", 50, status=1)
+    assert found["range"] == pytest.approx(4095)
+    assert found["psnr"] == pytest.approx(peak_signal_noise_ratio(a, b, data_range=4095))
+    assert found["ssim"] == pytest.approx(structural_similarity(a, b, data_range=4095))
+    unit = "/4095" if extension == "tif" else ""
+    for error, status in [(60, 0), (59, 1)]:
+        compare_files(
+            pipeline, a, b, extension, "--range", 4095, "--max-error", f"{error}{unit}", status=status
+        )

@@ -1,16 +1,14 @@
 """The JUnit XML and the page."""
 
-import html
-import json
 import os
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import tifffile
 
+from support.browser import drive
 from support.program import noise, save
 
 ODD_NAMES = ['<b>&"x.png', "<!--<script>'.png"]
@@ -46,34 +44,18 @@ def test_junit_stays_well_formed_for_any_name(pipeline, tmp_path):
     ]
 
 
-def drive(page, steps):
-    """Opens the page in Chromium and returns what `steps`, the body of an async function, returns."""
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not browser:
-        pytest.skip("Chromium is not installed")
-    driven = page.with_name("driven.html")
-    driven.write_bytes(
-        page.read_bytes()
-        + b"""<script>
-        const text = (id) => document.getElementById(id).textContent;
-        const rows = () => [...document.querySelectorAll("#list button")].filter((row) => !row.hidden);
-        const shown = async () => { while (!view.pictures) await new Promise((go) => setTimeout(go, 10)); };
-        const set = (id, value) => Object.assign(byId(id), {value}).dispatchEvent(new Event("input"));
-        const middle = () => [...canvas.getContext("2d")
-            .getImageData(canvas.width / 2, canvas.height / 2, 1, 1).data].slice(0, 3);
-        (async () => {"""
-        + steps.encode()
-        + b"""})().then(JSON.stringify, (error) => JSON.stringify(String(error)))
-            .then((answer) => document.documentElement.replaceChildren(element("output", answer)));
-        </script>"""
+@pytest.mark.parametrize("flags", [[], ["--update"]])
+def test_a_config_with_a_mistake_fails_in_the_report(pipeline, tmp_path, flags):
+    save(tmp_path / "in/a.png", noise())
+    good = pipeline.config(check="golden")
+    pipeline("check", good, "--update")
+    bad = pipeline.config(["gausian"], "bad.yaml", check="other")
+    assert "did you mean" in pipeline("check", bad, good, "--junit", "r.xml", *flags, status=2).stderr
+    suites = {suite.get("name"): suite for suite in ElementTree.parse(tmp_path / "r.xml").getroot()}
+    assert "unknown stage 'gausian'" in suites.pop(bad).find("testcase/failure").get("message")
+    assert [(suite.get("tests"), suite.get("failures")) for suite in suites.values()] == (
+        [] if flags else [("1", "0")]
     )
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    flags += [f"--user-data-dir={page.parent / 'profile'}", "--window-size=1200,800"]
-    flags += ["--virtual-time-budget=60000", "--dump-dom", driven.as_uri()]
-    dom = subprocess.run([browser, *flags], capture_output=True, text=True, timeout=300).stdout
-    answer = re.search(r"<output[^>]*>(.*)</output>", dom)
-    assert answer, dom[:500]
-    return json.loads(html.unescape(answer[1]))
 
 
 def test_page_in_a_browser(tmp_path, results):
@@ -112,6 +94,22 @@ def test_page_in_a_browser(tmp_path, results):
         "heat": [255, 255, 204],
         "filtered": 1,
     }
+
+
+def test_the_exposure_control_shows_a_difference_above_white(pipeline, tmp_path):
+    for name, value in [("a.tif", 20), ("b.tif", 8)]:
+        tifffile.imwrite(tmp_path / name, np.full((8, 8), value, np.float32))
+    pipeline("compare", "a.tif", "b.tif", "--html", "results.html", status=1)
+    steps = """
+        await shown();
+        const sides = () => [0.9, 0.1].map((split) => (set("split", split), middle()[0]));
+        const at = (stops) => (set("exposure", stops), sides());
+        return [+byId("exposure").value, sides(), at(0), at(-7)];
+        """
+    first, at_first, at_zero, darker = drive(tmp_path / "results.html", steps)
+    assert (first, at_zero) == (-5, [255, 255])
+    for stops, seen in [(first, at_first), (-7, darker)]:
+        assert seen == pytest.approx(255 * (np.array([20, 8]) * 2.0**stops) ** (1 / 2.2), abs=1.5)
 
 
 def test_page_of_1000_failures_is_small_and_shows_each(pipeline, tmp_path):

@@ -2,6 +2,7 @@ pipeline_test(gpu SOURCES denoise_test.cpp noise_test.cpp stages_test.cpp LIBRAR
 set_tests_properties(gpu PROPERTIES WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 pipeline_test(gpu_fault SOURCES fault_test.cpp LIBRARIES pipeline_stage_harness pipeline_cuda)
 if(PIPELINE_WITH_CUDA)
+  pipeline_test(gpu_fallback SOURCES fallback_test.cpp LIBRARIES pipeline_stage_harness pipeline_cuda)
   target_sources(gpu_tests PRIVATE context_test.cpp)
   target_link_libraries(gpu_tests PRIVATE pipeline_cuda_codecs)
 endif()

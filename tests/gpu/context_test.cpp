@@ -59,7 +59,7 @@ TEST_CASE("cached frames stay on one card, cross between two, and come back for 
   };
 
   const auto whole = gpu_or_skip();
-  Job job{.plan = pipeline::Chain(stages, {{2}}).plan_segment(0, format, {}, {}),
+  Job job{.plan = pipeline::Chain(stages, {{2}}).plan_segment(0, description_of(format), {}, {}),
           .input = random_picture(format, 0),
           .encode_requests = {{.may_stay_on_device = true}}};
   run_now(*whole, job);

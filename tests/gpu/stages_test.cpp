@@ -52,7 +52,8 @@ TEST_CASE("bands give the very pixels of an undivided run", "[bands]") {
     std::size_t widest_row = 0;
     for (const ImageFormat& image : plan.images) widest_row = std::max(widest_row, image.row_bytes());
     std::size_t scratch = 0;
-    for (const auto& pass : plan.passes)
+    const Plan in_clip = plan_for(input.format, {stage}, PixelType::float32, with_all_neighbours({stage}));
+    for (const auto& pass : (frames_needed(chain) > 0 ? in_clip : plan).passes)
       scratch = std::max(scratch, pass->operation->scratch_bytes({512, Operation::kBandRows}));
     const auto banded = gpu_or_skip(300 * widest_row + 2 * scratch);
     const std::vector<float> expected = intensities(run(*whole, input, chain, PixelType::float32));

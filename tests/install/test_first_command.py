@@ -61,7 +61,7 @@ def test_a_build_gains_cards_and_never_loses_them(checkout):
     assert checkout(["9.0"]) is None
 
 
-def test_a_card_without_machine_code_gets_the_full_build(checkout):
+def test_a_card_that_nvcc_may_not_know_gets_the_full_build(checkout):
     assert checkout(["12.0"]) == []
 
 

@@ -68,7 +68,7 @@ bool is_sound(const Bytes& file) {
 bool libjpeg_complains(const Bytes& file, const ImageFormat& format) {
   try {
     Warnings warnings;
-    decode_jpeg(file, format, pool(), warnings);
+    decode_jpeg(file, format, pool(), warnings, false);
     return !warnings.empty();
   } catch (const IoError&) {
     return true;

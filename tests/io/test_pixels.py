@@ -166,16 +166,13 @@ def test_tiff_of_any_type_keeps_its_extra_channels(pipeline, tmp_path, dtype, la
     tifffile.imwrite(
         tmp_path / "in/a.tif", stored, photometric="rgb", extrasamples=[0] * 3, metadata=None, **options
     )
-    if dtype == "f8" and "tile" in layout:
-        assert "in tiles" in run(pipeline, "a.tif", status=1)["error"]
-        return
     run(pipeline, "a.tif")
     result = tifffile.imread(tmp_path / "a.tif")
     assert result.dtype == pixels.dtype
     assert np.array_equal(result, pixels)
 
 
-def test_extra_channels_are_kept_or_the_file_is_refused(pipeline, tmp_path):
+def test_extra_channels_are_kept_or_get_a_warning(pipeline, tmp_path):
     values = np.random.default_rng(1).random((7, 4, 5))
     names = ["R", "G", "B", "A", "Z", "normal.x", "normal.y"]
     channels = {name: values[i].astype("<f4" if name == "Z" else "<f2") for i, name in enumerate(names)}
@@ -185,9 +182,7 @@ def test_extra_channels_are_kept_or_the_file_is_refused(pipeline, tmp_path):
     assert {name: rows.tobytes() for name, rows in result.items()} == {
         name: rows.tobytes() for name, rows in channels.items()
     }
-    assert "7 channels" in run(pipeline, "a.png", status=1)["error"]
-    write_exr(tmp_path / "in/a.exr", {**channels, "id": np.full((4, 5), 77, "<u4")})
-    assert "integer" in run(pipeline, "a.exr", status=1)["error"]
+    assert "lacks the other 3 channels" in str(run(pipeline, "a.png")["warnings"])
 
 
 @pytest.mark.parametrize("extension", ["tif", "png", "gif", "webp"])

@@ -17,7 +17,6 @@ REFUSED = {
     "shapes_multi_color.tif": "several pages",
     "shapes_multi_size.tif": "several pages",
     "shapes_tiled_multi.tif": "several pages",
-    "Rec709_YC.exr": "ubsampled",
 }
 
 
@@ -160,6 +159,8 @@ def test_openexr(pipeline, data):
         before, after = (
             openexr.File(str(path), separate_channels=True).channels() for path in (source, result)
         )
+        if "RY" in before:
+            continue  # It becomes RGB, which test_renders.py checks.
         assert before.keys() == after.keys()
         for name, channel in before.items():
             assert after[name].pixels.tobytes() == channel.pixels.tobytes(), source.name

@@ -195,6 +195,21 @@ TEST_CASE("mistakes get a config's messages") {
   CHECK(has(message_of(Error::Kind::usage, [] { Pipeline::from_file("absent.yaml"); }), "absent.yaml"));
 }
 
+TEST_CASE("an array is read through its strides, beside a named image") {
+  const std::vector<float> samples{1, 2, 3, 4, 5, 6, 7, 8};
+  const std::vector<float> dark{1, 2};
+  const auto chain = Pipeline::from_stage("subtract", {{"image", "dark"}}, {.device = "cpu"}, {{"dark", ""}});
+  // Two frames of 2x2, each transposed and the last one first.
+  const InputArray input{{"NYX", {2, 2, 2}, {-4, 1, 2}, SampleType::float32}, &samples[4]};
+  ArrayOptions options;
+  CHECK_THROWS_AS(chain.run_array(input, options), Error);
+  options.images["dark"] = {{"YX", {2, 2}, {0, 1}, SampleType::float32}, dark.data()};
+  const ArrayResult result = chain.run_array(input, options);
+  const auto* found = static_cast<const float*>(result.image.data);
+  CHECK(result.image.layout.shape == input.layout.shape);
+  CHECK(std::vector(found, found + 8) == std::vector<float>{4, 5, 5, 6, 0, 1, 1, 2});
+}
+
 TEST_CASE("an image that cannot be run is refused") {
   const std::vector<std::uint8_t> samples(12);
   const auto invert = Pipeline::from_stage("invert", {}, kOnCpu);

@@ -205,3 +205,12 @@ def test_a_bad_call_is_an_error_and_octave_goes_on(octave):
         message = got[f"m{i}"].item()
         assert message.startswith("pipeline:") and cause in message, f"{call}: {message}"
     np.testing.assert_allclose(got["after"], VOLUME, rtol=1e-6)
+
+
+def test_the_kept_pipeline_follows_edits_and_arguments(octave):
+    got = octave(
+        "for n = 1:2, f = fopen('a.yaml', 'w'); fprintf(f, 'stages: [add: %d]', 10 ^ n); fclose(f);"
+        "  r(n) = filt(1, 'a.yaml'); r(n + 2) = filt(2, 'a.yaml'); end;"
+        "r(5) = filt(1, 'add', 3); r(6) = filt(1, 'add', 4); clear pipeline_run; r(7) = filt(1, 'add', 4);"
+    )
+    assert got["r"].tolist() == [[11, 101, 12, 102, 4, 5, 5]]

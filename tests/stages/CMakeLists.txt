@@ -1,5 +1,5 @@
 pipeline_library(stage_harness SOURCES harness.cpp PUBLIC pipeline_stages pipeline_engine)
-pipeline_library(stage_cases SOURCES cases.cpp denoise_checks.cpp noise_cases.cpp PUBLIC pipeline_stage_harness PRIVATE Catch2::Catch2)
+pipeline_library(stage_cases SOURCES cases.cpp denoise_checks.cpp footage_checks.cpp noise_cases.cpp PUBLIC pipeline_stage_harness PRIVATE Catch2::Catch2)
 
 pipeline_test(stage SOURCES denoise_test.cpp every_stage_test.cpp noise_test.cpp planner_test.cpp LIBRARIES pipeline_stage_cases)
 add_test(NAME stage_without_avx2 COMMAND stage_tests)

@@ -28,6 +28,13 @@ std::vector<Values> other_paths(const std::string& name) {
   const auto resize = [](double x, double y, const char* filter) {
     return Values{{"scale", Numbers{x, y}}, {"filter", std::string(filter)}};
   };
+  const auto convert = [](std::string from, std::string to) { return Values{{"from", from}, {"to", to}}; };
+  const auto of_examples = [](std::string view, std::string look) {
+    return Values{{"config", std::string("examples/looks/aces.ocio")},
+                  {"from", std::string("ACEScg")},
+                  {"view", view},
+                  {"look", look}};
+  };
   const std::map<std::string, std::vector<Values>> paths{
       {"gaussian",
        {{{"sigma", Numbers{0.3}}},
@@ -54,9 +61,16 @@ std::vector<Values> other_paths(const std::string& name) {
       {"nlml",
        {{{"noise", 0.2}, {"patch", 5.0}, {"search", 3.0}, {"neighbors", 4.0}},
         {{"noise", std::string("local")}, {"search", 5.0}, {"neighbors", 20.0}}}},
+      {"mppca", {{{"patch", 5.0}}}},
       {"patch_search",
        {{{"search", 3.0}},
         {{"patch", 1.0}, {"search", 7.0}, {"keep", 300.0}, {"border", std::string("shrink")}}}},
+      {"colorspace",
+       {{{"from", std::string("ACEScg")}, {"display", std::string("sRGB")}},
+        convert("ACEScct", "sRGB"),
+        convert("ACEScg", "ARRI LogC3 (EI800)"),
+        of_examples("ACES 1.0", "gamut"),
+        of_examples("Warm", "grade")}},
       {"convolve",
        {kernel(5, 5),
         kernel(2, 6),
@@ -65,15 +79,30 @@ std::vector<Values> other_paths(const std::string& name) {
         {{"row", Numbers(40, 0.01)}},
         {{"kernel", uneven_kernel(3, 2)}, {"stack", Numbers{1, -2, 0.5}}},
         {{"row", Numbers{1, 2}}, {"stack", Numbers{0.1, 0.2}}}}},
-      {"denoise", {{{"strength", 0.8}, {"chroma", 0.5}, {"profile", std::string("quality")}}}},
-      {"temporal_median", {{{"frames", 2.0}}}},
+      {"denoise",
+       {{{"strength", 0.8}, {"chroma", 0.5}, {"profile", std::string("quality")}},
+        {{"frames", 2.0}, {"strength", 0.9}}}},
+      {"divide", {{{"image", std::string("matte")}, {"normalize", true}}, {{"image", std::string("2")}}}},
+      {"invert", {{{"mask", std::string("matte")}}, {{"channels", std::string("0")}}}},
+      {"grayscale", {{{"mask", std::string("matte")}}}},
+      {"overlay",
+       {{{"image", std::string("logo")}, {"position", std::string("top-left")}, {"margin", Numbers{-3}}}}},
+      {"text", {{{"text", std::string("a\nbc")}, {"color", Numbers{1, 0.5, 0}}}}},
+      {"temporal_median", {{{"frames", 2.0}}, {{"channels", std::string("0")}}}},
+      {"deinterlace", {{{"order", std::string("bottom")}}}},
       {"sobel", {{{"direction", std::string("y")}}}},
-      {"median", {{{"size", Numbers{3}}}, size(7, 7), size(4, 9)}},
+      {"median",
+       {{{"size", Numbers{3}}}, size(7, 7), size(4, 9), {{"size", Numbers{4, 3, 3}}, {"threshold", 0.21}}}},
+      {"project", {{{"method", std::string("median")}}, {{"method", std::string("mean")}}}},
+      {"measure", {{{"mask", std::string("matte")}}, {{"channels", std::string("0")}}}},
       {"erode", {size(2, 15), size(35, 17)}},
       {"dilate", {size(70, 2)}},
       {"bilateral", {{{"sigma", 0.5}}}},
       {"resize",
-       {resize(1.7, 0.8, "cubic"), resize(0.3, 2, "nearest"), resize(0.09, 0.1, "lanczos"),
+       {resize(1.7, 0.8, "cubic"),
+        resize(0.3, 2, "nearest"),
+        resize(0.09, 0.1, "lanczos"),
+        {{"scale", Numbers{0.6, 1.3}}, {"antiring", true}},
         resize(0.004, 1, "box")}},
       {"crop", {{{"x", 3.0}, {"y", 1.0}}}},
       {"pad", {{{"left", 3.0}, {"bottom", 40.0}}}},
@@ -100,8 +129,13 @@ std::vector<StageCase> list_cases() {
       for (const std::string& word : takes_each_border ? border->words : std::vector<std::string>{""}) {
         Values values = variants[variant];
         if (takes_each_border) values.emplace_back("border", word);
-        cases.push_back(
-            {type.name + " " + std::to_string(variant) + " " + word, registry().make(type.name, values)});
+        try {
+          cases.push_back(
+              {type.name + " " + std::to_string(variant) + " " + word, registry().make(type.name, values)});
+        } catch (const ParameterError& error) {
+          if (std::string_view(error.what()).find("is too old") == std::string_view::npos) throw;
+          WARN("skipped: " << error.what());
+        }
       }
     }
   }
@@ -127,7 +161,7 @@ ImageFormat next_layout(Shape size, std::minstd_rand& random) {
 bool suits(const NamedStage& stage, const ImageFormat& format) {
   try {
     // A long strip turned by some angle would fill millions of pixels.
-    return format_after(format, {&stage, 1}).shape.pixels() < 1'000'000;
+    return description_after(with_partners(format, {stage}), {&stage, 1}).format.shape.pixels() < 1'000'000;
   } catch (const StageError&) {
     return false;
   }

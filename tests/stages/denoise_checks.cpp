@@ -42,7 +42,7 @@ void check_denoise_against_pytorch(Backend& backend, double tolerance) {
   };
   for (const auto& [kind, white] : {std::pair{"ordinary", 1.0}, {"scene-linear", 1.0}, {"dim", 1.0 / 16}}) {
     const Picture input = next_picture();
-    for (const std::string& profile : kProfileNames) {
+    for (const std::string profile : {"fast", "quality"}) {
       INFO(kind << ", " << profile);
       const Picture expected = next_picture();
       const Picture result =

@@ -1,5 +1,6 @@
 #include "runner/chain/cpu_backend.h"
 #include "tests/stages/denoise_checks.h"
+#include "tests/stages/footage_checks.h"
 #include "tests/support/catch.h"
 
 namespace pipeline::testing {
@@ -10,6 +11,19 @@ TEST_CASE("the network's plain loops give PyTorch's values") {
 
 TEST_CASE("the network's vector code gives PyTorch's values") {
   check_denoise_against_pytorch(*make_cpu_backend(pool()), 1e-4);
+}
+
+TEST_CASE("motion and the network for neighbouring frames give PyTorch's values") {
+  check_footage_against_pytorch(*make_cpu_backend(pool(), CpuCode::plain), 1e-4);
+  check_footage_against_pytorch(*make_cpu_backend(pool()), 2e-4);
+}
+
+TEST_CASE("motion follows a pan through noise and a change of light") {
+  check_motion_of_a_noisy_pan(*make_cpu_backend(pool()));
+}
+
+TEST_CASE("the plain loops and the vector code find the same motion") {
+  check_same_vectors(*make_cpu_backend(pool(), CpuCode::plain), *make_cpu_backend(pool()));
 }
 
 // Winograd's squares lie differently in each tile, so the roundings differ.

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <random>
 
+#include "runner/frame/partner.h"
 #include "stages/builtin.h"
 #include "stages/core/sample.h"
 #include "tests/support/memory_sequence.h"
@@ -48,10 +49,54 @@ std::vector<float> intensities(const Picture& picture) {
   return values;
 }
 
+namespace {
+
+class RandomPartner final : public Partner {
+ public:
+  explicit RandomPartner(const ImageFormat& format) : description_(description_of(format)) {}
+
+  std::string label() const override { return "a random picture"; }
+  const FrameDescription& description() const override { return description_; }
+  double mean(const std::vector<int>& /*channels*/) override { return 0.5; }
+  std::shared_ptr<FrameBuffer> samples(Warnings& /*warnings*/) override {
+    auto buffer = std::make_shared<FrameBuffer>();
+    buffer->picture = random_picture(description_.format, 7);
+    return buffer;
+  }
+
+ private:
+  FrameDescription description_;
+};
+
+}  // namespace
+
+FrameDescription with_partners(const ImageFormat& input, const Chain& chain) {
+  FrameDescription frame = description_of(input);
+  const Shape grey{input.shape.width, input.shape.height, 1, input.shape.depth};
+  const std::map<std::string, ImageFormat> formats{{"other", input},
+                                                   {"flat", input},
+                                                   {"matte", {grey, PixelType::uint8}},
+                                                   {"logo", {{21, 9, 4}, PixelType::uint8, Alpha::straight}}};
+  for (const NamedStage& stage : chain) {
+    for (const std::string& name : stage.images_read()) {
+      if (formats.contains(name)) frame.partners[name] = std::make_shared<RandomPartner>(formats.at(name));
+    }
+  }
+  return frame;
+}
+
+PlanOptions with_all_neighbours(const Chain& chain) {
+  PlanOptions options;
+  for (int offset = -frames_needed(chain); offset <= frames_needed(chain); ++offset) {
+    if (offset != 0) options.neighbours.push_back({offset});
+  }
+  return options;
+}
+
 Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, const PlanOptions& options) {
   OutputRequest request{chain.size(), type, input.alpha};
   if (!chain.empty() && chain.back().stage->only_observes()) request.side = chain.back().side_outputs.back();
-  return make_plan(input, chain, {&request, 1}, options);
+  return make_plan(with_partners(input, chain), chain, {&request, 1}, options);
 }
 
 Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelType type,
@@ -69,6 +114,9 @@ Picture run(Backend& backend, const Picture& input, const Chain& chain, PixelTyp
   }
   job.input = {input.format, Encoding::pixels, pool().allocate(input.format.bytes())};
   std::memcpy(job.input.bytes.data(), input.bytes.data(), input.format.bytes());
+  Warnings warnings;
+  for (const auto& [name, partner] : with_partners(input.format, chain).partners)
+    job.frames.push_back(partner->samples(warnings));
   run_now(backend, job);
   if (job.failure) throw std::runtime_error(job.failure->message);
   return std::move(job.outputs.at(0));
@@ -108,7 +156,12 @@ double tolerance_for(PixelType type) {
 
 bool agree(const NamedStage& stage, const Picture& a, const Picture& b) {
   constexpr double kAt55Decibels = 1.77e-3;
-  if (stage.name == "bm3d" || stage.name == "nlml") return root_mean_square_difference(a, b) <= kAt55Decibels;
+  // A view's matrix and sRGB's steep start multiply the last bits of the device's fast powers.
+  if (stage.name == "colorspace")
+    return largest_difference(a, b) <= std::max(tolerance_for(a.format.type), 2e-3);
+  const bool groups_patches = stage.name == "denoise" && a.format.shape.is_volume();
+  if (stage.name == "bm3d" || stage.name == "nlml" || stage.name == "mppca" || groups_patches)
+    return root_mean_square_difference(a, b) <= kAt55Decibels;
   // Tensor cores hold the network's features in fp16.
   return largest_difference(a, b) <=
          tolerance_for(stage.name == "denoise" ? PixelType::uint8 : a.format.type);

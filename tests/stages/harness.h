@@ -25,6 +25,13 @@ Picture random_picture(const ImageFormat& format, std::uint32_t seed);
 // Every sample as an intensity.
 std::vector<float> intensities(const Picture& picture);
 
+// With the random images that the stages name: `other` and `flat` are like the input, `matte` is grey, and
+// `logo` is small.
+FrameDescription with_partners(const ImageFormat& input, const Chain& chain);
+
+// For a chain whose first stage reads neighbouring frames.
+PlanOptions with_all_neighbours(const Chain& chain);
+
 // One output, of `type` and with the input's kind of alpha; after a stage that only observes, its last side
 // output.
 Plan plan_for(const ImageFormat& input, const Chain& chain, PixelType type, const PlanOptions& options = {});
@@ -43,7 +50,7 @@ double root_mean_square_difference(const Picture& a, const Picture& b);
 double tolerance_for(PixelType type);
 
 // To tolerance_for() each sample; but to 55 dB for a stage that makes choices, which a rounding can tip, and
-// to one 8-bit level for `denoise`.
+// to one 8-bit level for `denoise`, and to half of one for `colorspace`.
 bool agree(const NamedStage& stage, const Picture& a, const Picture& b);
 
 }  // namespace pipeline::testing

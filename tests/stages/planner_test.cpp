@@ -61,7 +61,7 @@ TEST_CASE("an output in mid-chain does not round what follows") {
   const std::vector<OutputRequest> requests{
       {0, PixelType::uint8}, {2, PixelType::uint8}, {3, PixelType::uint8}};
   Job job;
-  job.plan = make_plan(kRgb, chain, requests);
+  job.plan = make_plan(description_of(kRgb), chain, requests);
   job.input = random_picture(kRgb, 2);
   run_now(*cpu, job);
   REQUIRE(job.outputs.size() == 3);

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from support.program import DEVICE, ROOT, load, save
 from support.real_noise import real_noise_psnr, white_noise_psnr
-from support.stages import filter_all, filtered, filtered_array, psnr
+from support.stages import filter_all, filtered, psnr
 
 RELEASED = ROOT / "stages/denoise/weights/v1.safetensors"
 PROFILES = ["fast", "quality"]
@@ -163,15 +163,6 @@ def test_lone_fireflies_go_and_lamps_and_lines_stay(pipeline):
     np.testing.assert_allclose(result[spots], clean[spots], rtol=0.35)
     np.testing.assert_allclose(result[20:24, 20:24], 400, rtol=0.35)
     np.testing.assert_allclose(result[100, 102:158], 400, rtol=0.35)
-
-
-def test_a_volume_goes_through_nlm_and_says_so(pipeline):
-    volume = np.random.default_rng(0).normal(100, 10, (8, 12, 14)).astype(np.float32)
-    assert np.array_equal(
-        filtered_array(pipeline, ["denoise"], volume), filtered_array(pipeline, ["nlm"], volume)
-    )
-    result = pipeline("run", pipeline.config(["denoise"], input="in.npy", output="said.npy"))
-    assert "`nlm`" in result.stderr
 
 
 def test_every_run_gives_the_same_bytes(pipeline):

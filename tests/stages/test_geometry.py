@@ -129,3 +129,18 @@ def test_cubic_rotation_reproduces_a_parabola(pipeline):
 
 def test_an_expanded_rotation_loses_nothing(pipeline):
     assert filtered(pipeline, [{"rotate": 33}], PICTURE).sum() == pytest.approx(PICTURE.sum(), rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("values", "size"),
+    [
+        ({"width": 20}, (20, 14)),
+        ({"scale": 1}, (48, 32)),
+        ({"width": 21, "height": 21}, (20, 14)),
+        ({"width": 21, "height": 21, "fit": "cover"}, (20, 20)),
+        ({"scale": 0.001}, (2, 2)),
+    ],
+)
+def test_resize_rounds_to_even_sides_and_never_past_a_given_one(pipeline, values, size):
+    result = filtered(pipeline, [{"resize": {**values, "even": True}}], random_floats(31, 47, 3))
+    assert result.shape[1::-1] == size

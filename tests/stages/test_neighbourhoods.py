@@ -1,5 +1,7 @@
 """Window stages against SciPy, and against plain sums in doubles where SciPy has no such border or filter."""
 
+import os
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -48,10 +50,13 @@ def sobel(direction, combine):
 IN_SCIPY = [
     gaussian(1.5, 0.7),
     gaussian(100, 6),
+    gaussian(1200, 700),
     unsharp(1),
     unsharp(5),
     sized("box", ndimage.uniform_filter, 4, 5),
     sized("box", ndimage.uniform_filter, 101, 36),
+    sized("box", ndimage.uniform_filter, 5001, 4400),
+    sized("erode", ndimage.minimum_filter, 4500, 2),
     *(sized("median", ndimage.median_filter, *size) for size in [(3, 3), (5, 5), (7, 7), (4, 9)]),
     sized("erode", ndimage.minimum_filter, 3, 4),
     sized("erode", ndimage.minimum_filter, 40, 17),
@@ -210,3 +215,21 @@ def test_a_valid_window_larger_than_the_picture_fails_that_file(pipeline):
     errors = pipeline("run", pipeline.config([{"box": {"size": 5, "border": "valid"}}]), status=1).stderr
     assert "small.png" in errors and "larger than the image" in errors
     assert load(pipeline.folder / "out/large.png").shape == (5, 5)
+
+
+@pytest.mark.parametrize("stage", [{"box": 1000001}, {"gaussian": 100000}, {"dilate": 1000001}])
+def test_memory_follows_the_picture_and_not_the_window(pipeline, stage):
+    def peak(stages):
+        with pipeline.start("run", pipeline.config(stages), "--force") as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss * 1024
+
+    save(pipeline.folder / "in/a.png", np.zeros((48, 64, 3), np.uint8))
+    assert peak([stage]) < peak([{"box": 3}]) + 200e6
+
+
+@pytest.mark.parametrize("stage", [{"median": 100001}, {"bilateral": 10000}])
+def test_a_window_that_would_take_days_is_refused(pipeline, stage):
+    save(pipeline.folder / "in/a.png", np.zeros((48, 64, 3), np.uint8))
+    assert "times larger than the image" in pipeline("run", pipeline.config([stage]), status=1).stderr

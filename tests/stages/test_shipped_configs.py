@@ -1,12 +1,15 @@
 """Each config in configs/ against a reference that shares no code with it."""
 
+import io
 import runpy
 import shutil
 
 import nibabel
 import numpy as np
+import OpenEXR
+import PyOpenColorIO as ocio
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 from scipy import ndimage
 from skimage import metrics
 
@@ -76,6 +79,14 @@ def test_video_denoise(run, pipeline):
     )
 
 
+def test_footage(run, pipeline):
+    def score(*flags):
+        result = frames_of(pipeline, run("footage", *flags) / "footage/lake.mp4")[0]
+        return metrics.peak_signal_noise_ratio(LAKE.reshape(100, 2, 160, 2, 3).mean((1, 3)), result)
+
+    assert score("--set", "strength=0") + 1.5 < score("--set", "frames=0") < score()
+
+
 def test_blur(run):
     assert_rounded(
         run("blur") / "blurred/lake.png",
@@ -128,6 +139,46 @@ def test_proxies(run):
             [Image.fromarray(padded[..., c]).resize(size, Image.Resampling.LANCZOS) for c in range(3)]
         )[4:-4, 4:-4]
         assert_rounded(out / name / "lake.png", picture)
+
+
+def test_dailies(run, pipeline):
+    run("dailies", "-o", "review/{stem}.png")
+    out = pipeline.folder / "review"
+    config = ocio.Config.CreateFromFile(str(ROOT / "examples/looks/aces.ocio"))
+    view = config.getProcessor("ACEScg", "sRGB", "ACES 1.0", ocio.TRANSFORM_DIR_FORWARD)
+    video = frames_of(pipeline, out / "review.mp4")
+    assert len(video) == 2
+    for frame, shown in enumerate(video, 1001):
+        render = OpenEXR.File(str(ROOT / f"examples/render/lake.{frame}.exr"))
+        expected = render.channels()["RGBA"].pixels[..., :3].astype(np.float32)
+        view.getDefaultCPUProcessor().applyRGB(expected)
+        picture = load(out / f"lake.{frame}.png")
+        is_drawn_on = np.abs(picture - 255 * expected.clip(0, 1)).max(2) > 0.6
+        assert is_drawn_on[:28, -28:].sum() > 100 and is_drawn_on[-18:, :40].sum() > 50
+        is_drawn_on[:28, -28:] = is_drawn_on[-18:, :40] = False
+        assert not is_drawn_on.any()
+        assert psnr(picture, 255 * shown) > 28
+
+
+def test_calibration(run):
+    light = runpy.run_path(ROOT / "examples/generate.py")["calibration_light"]()
+    np.testing.assert_allclose(load(run("calibration") / "calibrated/lake.tif"), light, atol=5e-5)
+
+
+def test_web(run):
+    photo = Image.open(ROOT / "examples/photos/lake.jpg")
+    assert photo.getexif().get_ifd(0x8825)
+    expected = ImageCms.profileToProfile(
+        photo, io.BytesIO(photo.info["icc_profile"]), ImageCms.createProfile("sRGB")
+    )
+    result = Image.open(run("web", "--set", "quality=100") / "web/lake.jpg")
+    assert (
+        not result.getexif()
+        and ImageCms.getProfileDescription(io.BytesIO(result.info["icc_profile"])).strip() == "sRGB"
+    )
+    error = np.abs(np.array(result, int) - expected)
+    assert error[:170].mean() < 1 and error[170:, -30:].max() > 100
+    assert Image.open(run("web", "--set", "size=80") / "web/lake.jpg").size == (80, 50)
 
 
 def test_denoise_best(run):

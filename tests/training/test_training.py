@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import pytest
 from PIL import Image
 
 from support.program import ROOT, contents, load, save
-from support.stages import filtered, psnr
+from support.stages import filter_all, filtered, psnr
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
 
@@ -73,9 +74,23 @@ def test_training_from_nothing_is_seeded_and_the_program_runs_its_weights(tmp_pa
         command("export", tmp_path / f"{name}.pt", "--output", tmp_path / f"{name}.safetensors")
     assert (tmp_path / "a.safetensors").read_bytes() == (tmp_path / "b.safetensors").read_bytes()
     picture = (LAKE[:48, :64] / 255 + np.random.default_rng(0).normal(0, 0.2, (48, 64, 3))).astype(np.float32)
-    expected = as_array(denoised(as_tensor(picture), tmp_path / "a.safetensors", "fast"))
+    expected = as_array(denoised(as_tensor(picture), "fast", tmp_path / "a.safetensors"))
     result = filtered(pipeline, [{"denoise": {"weights": "a.safetensors"}}], picture)
     assert np.abs(result - expected).max() < 0.02 * np.abs(picture - expected).max()
+
+
+@pytest.mark.skipif(shutil.which("x264") is None, reason="x264 is not installed")
+def test_the_network_for_frames_trains_and_the_program_runs_it(tmp_path, pipeline):
+    command("train", tmp_path / "f.pt", "--profile", "frames", "--steps", 2, "--batch", 1, "--tiles", 4)
+    command("export", RELEASED, tmp_path / "f.pt", "--output", tmp_path / "f.safetensors")
+    clip = list(
+        (LAKE[:48, :64] / 255 + np.random.default_rng(0).normal(0, 0.1, (3, 48, 64, 3))).astype(np.float32)
+    )
+    alone, mine, released = (
+        np.array(filter_all(pipeline, [{"denoise": values}], clip))
+        for values in ({}, {"frames": 1, "weights": "f.safetensors"}, {"frames": 1})
+    )
+    assert 0 < np.abs(mine - alone).mean() < np.abs(released - alone).mean()
 
 
 def test_fine_tuning_learns_the_users_noise(tmp_path, pipeline):

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 from support.program import contents, load, noise, save
-from support.video import audio_packets, ffmpeg, frame_times, make_clip, needs_ffmpeg, probe, samples, stream
+from support.video import (
+    audio_packets,
+    convert,
+    ffmpeg,
+    frame_times,
+    make_clip,
+    needs_ffmpeg,
+    probe,
+    samples,
+    stream,
+)
 
 pytestmark = needs_ffmpeg
 
@@ -12,12 +22,6 @@ TAGS = ["pix_fmt", "color_range", "color_space", "color_transfer", "color_primar
 BT709 = ["-vf", "setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc=bt709"]
 BLUR = [{"gaussian": 1}]
 UNCHANGED = [{"clamp": {"min": -9, "max": 9}}]
-
-
-def convert(pipeline, source, name, stages=(), *flags, status=0, **output):
-    config = pipeline.config(stages, input=str(source), output={"path": name, **output})
-    errors = pipeline("run", config, *flags, status=status).stderr
-    return pipeline.folder / name, errors
 
 
 def tags(path):

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <span>
 
+#include "runner/app/check/device_codecs.h"
 #include "runner/app/check/session.h"
 
 namespace pipeline {
@@ -57,12 +58,13 @@ class ProbeSink final : public SequenceSink {
       : stages_(stages), as_float_(as_float), differences_(differences) {}
 
   std::unique_ptr<FrameSink> open(SourceFrame& frame, const FrameDescription& description) override {
-    const auto found = differences_.find(dynamic_cast<const InputFrame&>(frame).origin().number);
-    if (found == differences_.end()) return nullptr;
+    const FrameOrigin origin = dynamic_cast<const InputFrame&>(frame).origin();
+    const auto found = differences_.find(origin.number);
+    if (found == differences_.end() || !origin.outputs.contains(found->second->output)) return nullptr;
     Difference& difference = *found->second;
     return std::make_unique<ProbeFrameSink>(
         OutputRequest{stages_.size(), as_float_ ? PixelType::float32 : difference.type,
-                      format_after(description.format, stages_).alpha},
+                      description_after(description, stages_).format.alpha},
         difference);
   }
 
@@ -182,7 +184,29 @@ class AgainstCheck {
 }  // namespace
 
 void check_against(const Session& session, const WorkList& work, Backend& reference) {
-  AgainstCheck(session, work, reference).run();
+  if (session.context.backend.input_encodings().empty()) return AgainstCheck(session, work, reference).run();
+
+  // The stages are compared first, on the same pixels. A result passes only if it also does with the codecs.
+  std::mutex mutex;
+  std::map<std::string, Case> cases;
+  const auto keep = [&](std::vector<Case> found) {
+    const std::scoped_lock lock(mutex);
+    for (Case& result : found) {
+      const auto known = cases.find(result.name);
+      if (known == cases.end() || known->second.verdict != Verdict::failed)
+        cases[result.name] = std::move(result);
+    }
+  };
+  Session holding_back = session;
+  holding_back.on_cases = [&](std::vector<Case> found) {
+    keep(std::move(found));
+    session.on_cases({});
+  };
+  AgainstCheck(holding_back, work, reference).run();
+  keep(check_device_codecs(session, work, reference));
+  std::vector<Case> all;
+  for (auto& [name, result] : cases) all.push_back(std::move(result));
+  session.on_cases(std::move(all));
 }
 
 }  // namespace pipeline

@@ -7,6 +7,7 @@
 #include "runner/app/check/comparison.h"
 #include "runner/base/text.h"
 #include "runner/formats/array_io.h"
+#include "runner/formats/hyperstack.h"
 #include "runner/frame/conversion.h"
 
 namespace pipeline {
@@ -20,7 +21,8 @@ ArrayFormat without_last_ones(ArrayFormat format) {
 
 // `array`, indexed as `other` is if it has no indices of its own.
 ArrayFormat indexed_like(const Array& array, const Array& other) {
-  if (has_own_indices(array.header.get()) || !has_own_indices(other.header.get()))
+  if (has_own_indices(array.header.get()) || !has_own_indices(other.header.get()) ||
+      is_hyperstack_beside_numpy(array.header.get(), other.header.get()))
     return without_last_ones(array.format);
   std::vector<Axis> axes;
   for (const Dimension& dimension : other.format.dimensions) axes.push_back(dimension.axis);
@@ -78,7 +80,8 @@ ArrayComparison compare_arrays(const Array& expected, const Array& actual, const
   ArrayComparison result{.actual = stacked({got, actual.bytes.data()}, layout, pool)};
   const bool same_size = want.sizes() == got.sizes();
   if (same_size) result.expected = stacked({want, expected.bytes.data()}, layout, pool);
-  const double range = range_of(samples_of(same_size ? *result.expected : result.actual));
+  const double range = tolerances.range ? *tolerances.range
+                                        : range_of(samples_of(same_size ? *result.expected : result.actual));
   for (double& value : samples_of(result.actual)) value /= range;
   if (!same_size) {
     result.comparison.failure = fmt::format("the size differs: expected {}; got {}",

@@ -64,7 +64,7 @@ class PairComparison final : public FrameSink {
     try {
       return read(path);
     } catch (const IoError& error) {
-      throw IoError(in_quotes(display_path(path)) + " is unreadable: " + error.what());
+      throw IoError(quoted_path(path) + " is unreadable: " + error.what());
     }
   }
 
@@ -94,14 +94,16 @@ class PairSink final : public SequenceSink {
 
 using Images = std::map<std::string, std::string>;  // Paths by name.
 
-Images images_in(const std::string& folder, const std::string& other_folder) {
+Images images_in(const std::string& folder, const std::string& other_folder, std::vector<Case>& failures) {
   Config config;
   config.inputs = {{"", folder, {"compare"}}};
   config.recursive = true;
   Images images;
   try {
-    for (Input& input : find_inputs(config, {other_folder}).inputs)
-      images[input.name] = std::move(input.path);
+    Discovery found = find_inputs(config, {other_folder});
+    for (Input& input : found.inputs) images[input.name] = std::move(input.path);
+    for (const auto& [path, error] : found.unreadable)
+      failures.push_back({display_path(path), Verdict::failed, error});
   } catch (const NoInputError&) {
     return {};
   }
@@ -133,8 +135,8 @@ void compare_paths(const Session& session, const std::string& expected, const st
   std::vector<Pair> pairs;
   std::vector<Case> unpaired;
   if (is_folder(expected) && is_folder(actual)) {
-    Images left = images_in(expected, actual);
-    Images right = images_in(actual, expected);
+    Images left = images_in(expected, actual, unpaired);
+    Images right = images_in(actual, expected, unpaired);
     take_pairs(left, right, pairs, [](const std::string& name) { return name; });
     take_pairs(left, right, pairs,
                [](const std::string& name) { return std::string(without_extension(name)); });

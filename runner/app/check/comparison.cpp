@@ -6,8 +6,10 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 #include <vector>
 
+#include "runner/app/check/rounding_error.h"
 #include "stages/core/sample.h"
 
 namespace pipeline {
@@ -16,14 +18,13 @@ namespace {
 // Lets an error of exactly 1/255 pass a limit of 1/255.
 constexpr double kSlack = 1 + 1e-9;
 
-// What two correct devices may differ by: one 8-bit level, or else a little more than one step of a half.
-double rounding_error(PixelType type, double expected) {
-  return size_of(type) == 1 ? 1 / white_of(type) : std::max(1.0, std::abs(expected)) / 1000;
-}
+// Rounding tips a few pixels over to the next level, not most.
+constexpr double kMostTipped = 0.05;
 
-// One stored step, or what float arithmetic may leave.
-double rounding_error(const OwnUnits& units, double expected) {
-  return std::max(units.step / units.range, std::max(1.0, std::abs(expected) / 100) / 10000);
+// A range of 1 or more is in stored levels, and a smaller one is an intensity.
+std::optional<double> peak_for(PixelType type, std::optional<double> range) {
+  if (range && *range >= 1) *range /= white_of(type);
+  return range;
 }
 
 std::string describe_error(double error, const Figures& figures) {
@@ -47,15 +48,20 @@ struct Tally {
   Figures figures;
   double squared_error = 0;
   std::size_t pixels_past = 0;
-  std::size_t not_finite = 0;  // Samples that are NaN or infinite on one side only.
-  bool color_differs = false;  // By more than rounding.
+  std::size_t pixels_tipped = 0;  // Those that differ at all, in data of few levels.
+  std::size_t not_finite = 0;     // Samples that are NaN or infinite on one side only.
+  bool color_differs = false;     // By more than rounding.
   bool alpha_differs = false;
 };
 
 Tally tally_errors(const Picture& expected, const Picture& actual, std::optional<double> max_error,
-                   const OwnUnits* units) {
-  if (max_error && units != nullptr) *max_error /= units->range;
+                   std::optional<double> peak, const OwnUnits* units) {
+  if (max_error) *max_error *= units != nullptr ? 1 / units->range : peak.value_or(1);
   const ImageFormat& format = expected.format;
+  const RoundingError of_color = units != nullptr ? RoundingError::of_array(units->step / units->range)
+                                                  : RoundingError::of_picture(expected, false, peak);
+  const RoundingError of_alpha =
+      format.alpha == Alpha::none ? of_color : RoundingError::of_picture(expected, true, {});
   const int channels = format.shape.channels;
   std::vector<double> want(format.shape.row_samples());
   std::vector<double> got(want.size());
@@ -63,7 +69,7 @@ Tally tally_errors(const Picture& expected, const Picture& actual, std::optional
   for (std::size_t y = 0; y < format.shape.pixels() / format.shape.width; ++y) {
     read_row(expected, y, want);
     read_row(actual, y, got);
-    for (std::size_t i = 0, last_past = want.size(); i < want.size(); ++i) {
+    for (std::size_t i = 0, last_past = want.size(), last_tipped = want.size(); i < want.size(); ++i) {
       if (want[i] == got[i] || (std::isnan(want[i]) && std::isnan(got[i]))) continue;
       const std::size_t x = i / channels;
       double error = std::abs(want[i] - got[i]);
@@ -75,12 +81,11 @@ Tally tally_errors(const Picture& expected, const Picture& actual, std::optional
       if (error > tally.figures.max_error) {
         tally.figures = {.max_error = error, .worst_x = static_cast<int>(x), .worst_y = static_cast<int>(y)};
       }
-      const double rounding =
-          units != nullptr ? rounding_error(*units, want[i]) : rounding_error(format.type, want[i]);
-      if (error > rounding * kSlack) {
-        (static_cast<int>(i % channels) == format.alpha_channel() ? tally.alpha_differs
-                                                                  : tally.color_differs) = true;
-      }
+      const bool is_alpha = static_cast<int>(i % channels) == format.alpha_channel();
+      const double rounding = (is_alpha ? of_alpha : of_color).at(want[i]);
+      if (error > rounding * kSlack) (is_alpha ? tally.alpha_differs : tally.color_differs) = true;
+      if (of_color.is_coarse() && !is_alpha && error > 0.75 * rounding && std::exchange(last_tipped, x) != x)
+        ++tally.pixels_tipped;
       if (error > max_error.value_or(rounding) * kSlack && x != last_past) {
         ++tally.pixels_past;
         last_past = x;
@@ -90,7 +95,8 @@ Tally tally_errors(const Picture& expected, const Picture& actual, std::optional
   return tally;
 }
 
-std::string judge(const Tally& tally, const Tolerances& tolerances, const OwnUnits* units) {
+std::string judge(const Tally& tally, std::size_t pixels, const Tolerances& tolerances,
+                  const OwnUnits* units) {
   const Figures& figures = tally.figures;
   const std::string worst = units != nullptr ? units->index_at(figures.worst_x, figures.worst_y)
                                              : fmt::format("({}, {})", figures.worst_x, figures.worst_y);
@@ -107,6 +113,11 @@ std::string judge(const Tally& tally, const Tolerances& tolerances, const OwnUni
                        tolerances.max_error ? describe_error(*tolerances.max_error, figures) : "rounding",
                        worst);
   }
+  const double tipped = static_cast<double>(tally.pixels_tipped) / static_cast<double>(pixels);
+  if (bounds_error && !tolerances.max_error && tally.pixels_tipped > 1 &&
+      tipped > std::max(kMostTipped, tolerances.max_fraction) * kSlack)
+    return fmt::format("{:.3g}% of the pixels differ, too many for rounding in data of so few levels",
+                       100 * tipped);
   if (tolerances.min_psnr && figures.psnr < *tolerances.min_psnr) {
     return fmt::format("PSNR is below {} dB", *tolerances.min_psnr);
   }
@@ -134,16 +145,25 @@ Comparison compare_pictures(const Picture& expected, const Picture& actual, cons
   if (std::memcmp(expected.bytes.data(), actual.bytes.data(), format.bytes()) == 0) {
     return {"", Figures{.psnr = std::numeric_limits<double>::infinity()}, true};
   }
-  Tally tally = tally_errors(expected, actual, tolerances.max_error, units);
+  // An array has been divided by its range.
+  const std::optional<double> given =
+      units == nullptr ? peak_for(format.type, tolerances.range) : std::nullopt;
+  const double peak = given.value_or(1);
+  Tally tally = tally_errors(expected, actual, tolerances.max_error, given, units);
   tally.figures.fraction =
       static_cast<double>(tally.pixels_past) / static_cast<double>(format.shape.pixels());
-  tally.figures.psnr = -10 * std::log10(tally.squared_error / static_cast<double>(format.shape.samples()));
-  tally.figures.ssim = mean_ssim(expected, actual);
+  tally.figures.psnr =
+      -10 * std::log10(tally.squared_error / (peak * peak) / static_cast<double>(format.shape.samples()));
+  tally.figures.ssim = mean_ssim(expected, actual, peak);
+  tally.figures.max_sample_error = tally.figures.max_error;
+  tally.figures.max_error /= peak;
+  if (given) tally.figures.range = peak * white_of(format.type);
   if (units != nullptr) {
     tally.figures.range = units->range;
     tally.figures.max_error *= units->range;
   }
-  return {judge(tally, tolerances, units), tally.figures, tally.figures.max_error == 0};
+  return {judge(tally, format.shape.pixels(), tolerances, units), tally.figures,
+          tally.figures.max_error == 0};
 }
 
 std::string describe(const Figures& figures) {

@@ -10,7 +10,7 @@
 
 namespace pipeline {
 
-// Over every channel, alpha too, with integers scaled to 0..1.
+// Over every channel, alpha too, with integers scaled to 0..1, or by the range that is given.
 struct Figures {
   double max_error = 0;
   double fraction = 0;  // Of the pixels with a sample past the allowed error.
@@ -18,8 +18,10 @@ struct Figures {
   double ssim = 1;
   int worst_x = 0;
   int worst_y = 0;
-  // For arrays: the peak of PSNR and SSIM. max_error is then in their own units.
+  // The peak of PSNR and SSIM as it is stored, for arrays and where one is given. An array's max_error is in
+  // its own units, and a picture's is a share of the peak.
   std::optional<double> range;
+  double max_sample_error = 0;  // Between what read_row() gives.
 };
 
 struct Comparison {
@@ -55,9 +57,9 @@ std::string describe(const Figures& figures);
 // Row `y` as intensities. A volume's slices follow each other.
 void read_row(const Picture& picture, std::size_t y, std::span<double> row);
 
-// Mean SSIM as scikit-image computes it by default, for a data range of 1: a uniform 7x7 window wherever it
-// fits, sample covariance, K1 = 0.01 and K2 = 0.03, averaged over the channels. The window is cut to a
+// Mean SSIM as scikit-image computes it by default, for a data range of `peak`: a uniform 7x7 window wherever
+// it fits, sample covariance, K1 = 0.01 and K2 = 0.03, averaged over the channels. The window is cut to a
 // smaller picture, and samples that are not finite count as 0.
-double mean_ssim(const Picture& a, const Picture& b);
+double mean_ssim(const Picture& a, const Picture& b, double peak = 1);
 
 }  // namespace pipeline

@@ -4,18 +4,15 @@
 #include <cstdio>
 #include <filesystem>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <set>
+#include <tuple>
 
+#include "runner/app/check/golden_list.h"
 #include "runner/app/check/session.h"
 #include "runner/base/text.h"
 
 namespace pipeline {
 namespace {
-
-// It gives the set's version, and lists the files that --update wrote and so may remove.
-constexpr std::string_view kManifestName = "goldens.json";
-constexpr int kVersion = 1;
 
 bool holds_exactly(const std::string& extension, const ImageFormat& format) {
   try {
@@ -28,9 +25,9 @@ bool holds_exactly(const std::string& extension, const ImageFormat& format) {
 // A golden is lossless whatever the output is: a.jpg is kept as a.jpg.png.
 std::string golden_name(const std::string& output, const ImageFormat& format) {
   const std::string extension = to_lower(extension_of(output));
-  // OpenEXR sorts further channels by name.
+  // OpenEXR sorts further channels by name, and a video's frame has its input's name but integer samples.
   const bool is_lossless = extension == "png" || extension == "tif" || extension == "tiff" ||
-                           (extension == "exr" && format.shape.channels <= 4);
+                           (extension == "exr" && format.shape.channels <= 4 && holds_exactly("exr", format));
   if (is_lossless) return output;
   return output + (holds_exactly("png", format) ? ".png" : ".tif");
 }
@@ -54,71 +51,85 @@ class GoldenSet {
         folder_(session.context.config.golden) {}
 
   void run() {
-    read_manifest();
+    listed_ = read_golden_list(folder_);
     const bool knows_all_frames = examine_results(session_, work_, [this](std::span<const Results> all) {
       const Results& results = all.front();
       std::vector<Case> cases;
       for (std::size_t i = 0; i < results.item().targets.size(); ++i) {
-        const std::string name = names_.name(results.item(), i);
         const Array* array = results.array(i);
-        cases.push_back(array != nullptr ? examine(name, *array, results.write_options(i))
-                                         : examine(name, results.picture(i), {}));
+        cases.push_back(array != nullptr ? examine(results.item(), i, *array, results.write_options(i))
+                                         : examine(results.item(), i, results.picture(i), {}));
       }
       return cases;
     });
     // A run over some of the frames cannot tell which goldens are still needed.
-    if (knows_all_frames && !session_.stop && session_.context.config.frames.empty())
+    if (knows_all_frames && !session_.stop && session_.context.config.frames.is_all() &&
+        work_.unreadable().empty())
       session_.on_cases(leftovers());
-    if (update_) write_manifest();
+    if (update_) write_list();
   }
 
  private:
+  using Maker = std::tuple<std::string, std::optional<FrameNumber>, std::size_t>;  // Input, frame and output.
+
   std::string path_of(std::string_view name) const { return join_path(folder_, name); }
 
-  void read_manifest() {
-    const std::string path = path_of(kManifestName);
-    if (!stamp_of(path)) return;
-    try {
-      const auto manifest = nlohmann::json::parse(read_file(path));
-      if (manifest.at("version") != kVersion) {
-        throw UsageError({path}, "these goldens are from a later release of pipeline; use that release");
-      }
-      listed_ = manifest.at("files").get<std::set<std::string>>();
-    } catch (const nlohmann::json::exception& error) {
-      throw UsageError({path},
-                       fmt::format("not a list of goldens; remove it and pass --update ({})", error.what()));
+  void write_list() {
+    std::erase_if(listed_, [this](const auto& entry) { return !stamp_of(path_of(entry.first)); });
+    for (const auto& [golden, maker] : makers_) {
+      if (stamp_of(path_of(golden))) listed_[golden] = keys_of(std::get<std::size_t>(maker));
     }
+    write_golden_list(folder_, listed_);
   }
 
-  void write_manifest() {
-    std::erase_if(listed_, [this](const std::string& name) { return !stamp_of(path_of(name)); });
-    for (const auto& [output, golden] : goldens_) listed_.insert(golden);
-    const nlohmann::ordered_json manifest{{"version", kVersion}, {"files", listed_}};
-    write_file(path_of(kManifestName),
-               manifest.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  const OutputKeys& keys_of(std::size_t output) const { return session_.context.config.outputs[output].keys; }
+
+  // Returns why this output can have no golden of this name, or nothing.
+  std::string claim(const std::string& name, const WorkItem& item, std::size_t output) {
+    if (name.starts_with("../")) return "its golden would lie outside the golden folder";
+    const auto existing = update_ ? stamp_of(path_of(name)) : std::nullopt;
+    if (const auto what = existing ? work_.claims().protected_as(*existing) : std::nullopt)
+      return "its golden would overwrite " + *what;
+    const Maker maker{item.input.path, item.input.frame, output};
+    const std::scoped_lock lock(mutex_);
+    goldens_[names_.name(item, output)] = name;
+    const Maker& first = makers_.try_emplace(name, maker).first->second;
+    if (first == maker) return "";
+    return fmt::format("{} and {} would both have the golden {}", quoted_path(std::get<std::string>(first)),
+                       quoted_path(item.input.path), in_quotes(name));
   }
 
   // `Result` is a Picture or an Array.
   template <typename Result>
-  Case examine(const std::string& output, const Result& result, const WriteOptions& options) {
+  Case examine(const WorkItem& item, std::size_t index, const Result& result, const WriteOptions& options) {
+    const std::string output = names_.name(item, index);
     const std::string name = golden_name(output, result.format);
-    if (name.starts_with("../"))
-      return {output, Verdict::failed, "its golden would lie outside the golden folder"};
-    {
-      const std::scoped_lock lock(mutex_);
-      goldens_[output] = name;
-    }
+    if (std::string refusal = claim(name, item, index); !refusal.empty())
+      return {output, Verdict::failed, refusal};
+    Case outcome = examine_samples(output, name, result, options);
+
+    // The samples are compared before they are encoded, so a change for the encoder does not show in them.
+    const auto listed = listed_.find(name);
+    const std::string changes =
+        listed != listed_.end() && listed->second ? describe_changes(*listed->second, keys_of(index)) : "";
+    if (changes.empty()) return outcome;
+    outcome.reason = changes + (outcome.reason.empty() ? "" : "; ") + outcome.reason;
+    if (outcome.verdict == Verdict::passed) outcome.verdict = update_ ? Verdict::changed : Verdict::failed;
+    return outcome;
+  }
+
+  template <typename Result>
+  Case examine_samples(const std::string& output, const std::string& name, const Result& result,
+                       const WriteOptions& options) {
     const std::string path = path_of(name);
     const bool exists = stamp_of(path).has_value();
     Case outcome{output};
     std::optional<Result> golden;
     try {
       if (exists) golden = read_like(result, path);
-      outcome.reason =
-          update_ ? "" : "the golden " + in_quotes(display_path(path)) + " is missing; --update writes it";
+      outcome.reason = update_ ? "" : "the golden " + quoted_path(path) + " is missing; --update writes it";
     } catch (const IoError& error) {
-      outcome.reason =
-          fmt::format("the golden {} is unreadable: {}", in_quotes(display_path(path)), error.what());
+      outcome.reason = fmt::format("the golden {} is unreadable: {}", quoted_path(path), error.what());
     }
     if (golden) outcome = session_.compare(output, *golden, result, update_);
 
@@ -181,7 +192,7 @@ class GoldenSet {
     for (std::filesystem::recursive_directory_iterator entry(folder_, no_folder), end; entry != end;
          ++entry) {
       const std::string& path = entry->path().native();
-      const bool is_another_set = entry->is_directory() && stamp_of(join_path(path, kManifestName));
+      const bool is_another_set = entry->is_directory() && stamp_of(join_path(path, kGoldenListName));
       if (file_name_of(path).starts_with('.') || is_another_set) {
         entry.disable_recursion_pending();
       } else if (!entry->is_directory() && is_golden_extension(extension_of(path))) {
@@ -204,14 +215,15 @@ class GoldenSet {
     std::vector<Case> cases;
     for (const std::string& name : images_present()) {
       if (needed.contains(name)) continue;
-      const bool is_ours = listed_.contains(name);
+      const auto stamp = stamp_of(path_of(name));
+      const bool is_ours = listed_.contains(name) && !(stamp && work_.claims().protected_as(*stamp));
       if (update_ && is_ours && unlink(path_of(name).c_str()) == 0) {
         cases.push_back({name, Verdict::removed});
       } else {
-        cases.push_back({name, Verdict::failed,
-                         fmt::format("the golden {} is left over: no input makes it; {}",
-                                     in_quotes(display_path(path_of(name))),
-                                     is_ours && !update_ ? "--update removes it" : "remove it")});
+        cases.push_back(
+            {name, Verdict::failed,
+             fmt::format("the golden {} is left over: no input makes it; {}", quoted_path(path_of(name)),
+                         is_ours && !update_ ? "--update removes it" : "remove it")});
       }
     }
     return cases;
@@ -222,10 +234,11 @@ class GoldenSet {
   bool update_;
   OutputNames names_;
   std::string folder_;
-  std::set<std::string> listed_;
+  GoldenList listed_;
 
   std::mutex mutex_;
   std::map<std::string, std::string> goldens_;  // By the output's name.
+  std::map<std::string, Maker> makers_;         // By the golden's name.
 };
 
 }  // namespace
@@ -241,7 +254,7 @@ void refuse_update_over_real_files(const Config& config, const WorkList& work) {
     throw UsageError({config.path},
                      fmt::format("the golden folder holds the {} {}; give the goldens a folder of "
                                  "their own",
-                                 role, in_quotes(display_path(path))));
+                                 role, quoted_path(path)));
   };
   for (const WorkItem& item : work.items()) {
     refuse_inside(real_path(item.input.path), item.input.path, "input");

@@ -131,7 +131,9 @@ OutputNames::OutputNames(const WorkList& work) : destinations_(work.destinations
 
 std::string OutputNames::name(const WorkItem& item, std::size_t output) const {
   std::string name = display_path(prefixes_[output] + destinations_[output].name_for(item.input));
-  if (!item.targets[output].is_video) return name;
+  // A table is compared input by input.
+  if (item.targets[output].is_table && item.is_video) name += "/" + item.input.name;
+  if (!item.targets[output].is_video && !item.targets[output].is_table) return name;
   // A video is compared frame by frame, before it is encoded.
   if (item.is_video) return fmt::format("{}/frame {:06}", name, item.input.frame.value_or(0));
   return name + "/" + item.input.name;

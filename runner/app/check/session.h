@@ -86,7 +86,8 @@ Array read_array(const std::string& path, const ArrayReadOptions& options, const
 void check_goldens(const Session& session, const WorkList& work, bool update);
 void refuse_update_over_real_files(const Config& config, const WorkList& work);
 
-// Compares each result with what `reference` makes of the same input.
+// Compares each result with what `reference` makes of the same input. Where the session's backend has codecs,
+// it does so with and without them.
 void check_against(const Session& session, const WorkList& work, Backend& reference);
 
 // Two files, or two folders with their sub-folders. `on_count` is told the number of pairs.

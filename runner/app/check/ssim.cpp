@@ -27,9 +27,9 @@ struct Moments {
   Row product;
 };
 
-void read_finite_row(const Picture& picture, std::size_t y, Row& row) {
+void read_finite_row(const Picture& picture, std::size_t y, double peak, Row& row) {
   read_row(picture, y, row);
-  for (double& sample : row) sample = std::isfinite(sample) ? sample : 0;
+  for (double& sample : row) sample = std::isfinite(sample) ? sample / peak : 0;
 }
 
 void sum_down(const std::vector<Row>& rows_a, const std::vector<Row>& rows_b, Moments& columns) {
@@ -68,7 +68,7 @@ double sum_of_ssim(const Moments& windows, double count) {
 
 }  // namespace
 
-double mean_ssim(const Picture& a, const Picture& b) {
+double mean_ssim(const Picture& a, const Picture& b, double peak) {
   const Shape& shape = a.format.shape;
   const std::size_t height = shape.pixels() / shape.width;
   const std::size_t window_width = std::min<std::size_t>(kWindow, shape.width);
@@ -80,8 +80,8 @@ double mean_ssim(const Picture& a, const Picture& b) {
   Moments windows((shape.width - window_width + 1) * shape.channels);
   double total = 0;
   for (std::size_t y = 0; y < height; ++y) {
-    read_finite_row(a, y, rows_a[y % window_height]);
-    read_finite_row(b, y, rows_b[y % window_height]);
+    read_finite_row(a, y, peak, rows_a[y % window_height]);
+    read_finite_row(b, y, peak, rows_b[y % window_height]);
     if (y + 1 < window_height) continue;
     sum_down(rows_a, rows_b, columns);
     for (std::size_t m = 0; m < columns.all().size(); ++m) {

@@ -3,36 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "runner/app/check/viewer_page.h"
 #include "runner/base/input_pattern.h"
 #include "runner/base/text.h"
 
 namespace pipeline {
 
-extern const char* const kPageTemplate;
+extern const char* const kCheckScript;
 
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// File names need not be UTF-8.
-std::string dump(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
-}
+using Json = PageJson;
 
 std::string xml_text(std::string_view text) {
   // XML allows neither control characters nor broken UTF-8, even escaped.
-  auto safe = Json::parse(dump(printable(text))).get<std::string>();
+  auto safe = Json::parse(json_text(printable(text))).get<std::string>();
   for (const auto& [from, to] : {std::pair{"&", "&amp;"},
                                  {"<", "&lt;"},
                                  {">", "&gt;"},
@@ -42,18 +28,6 @@ std::string xml_text(std::string_view text) {
     safe = replace_all(safe, from, to);
   }
   return safe;
-}
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (; !bytes.empty(); bytes.remove_prefix(std::min<std::size_t>(3, bytes.size()))) {
-    std::uint32_t group = 0;
-    for (std::size_t i = 0; i < 3; ++i)
-      group = group << 8 | (i < bytes.size() ? static_cast<std::uint8_t>(bytes[i]) : 0);
-    for (std::size_t i = 0; i < 4; ++i) text += i <= bytes.size() ? kDigits[group >> (18 - 6 * i) & 63] : '=';
-  }
-  return text;
 }
 
 // JSON has no infinity, so the PSNR of equal pictures is null.
@@ -87,12 +61,6 @@ Json report_of(const std::vector<Suite>& suites) {
   return report;
 }
 
-std::string json_element(const std::string& id, const Json& json) {
-  // With no "<" left, no name can end the element.
-  return fmt::format("<script type=\"application/json\" id=\"{}\">{}</script>\n", id,
-                     replace_all(dump(json), "<", "\\u003c"));
-}
-
 }  // namespace
 
 void sort_cases(Suite& suite) {
@@ -120,7 +88,7 @@ std::string suite_summary(const Suite& suite) {
   return fmt::format("{}: {}", printable(suite.name), join(counts, ", "));
 }
 
-std::string suites_json(const std::vector<Suite>& suites) { return dump(report_of(suites), 1) + "\n"; }
+std::string suites_json(const std::vector<Suite>& suites) { return json_text(report_of(suites), 1) + "\n"; }
 
 std::string suites_junit(const std::vector<Suite>& suites) {
   std::string body;
@@ -156,8 +124,10 @@ std::string suites_html(const std::vector<Suite>& suites) {
   for (const Suite& suite : suites) {
     for (const Case& result : suite.cases) {
       if (const auto& views = result.views) {
-        data += json_element(fmt::format("views-{}", index), {{"expected", base64(views->expected)},
-                                                              {"actual", base64(views->actual)},
+        data += json_element(fmt::format("views-{}", index), {{"expected", base64(views->expected.color)},
+                                                              {"expected_gain", base64(views->expected.gain)},
+                                                              {"actual", base64(views->actual.color)},
+                                                              {"actual_gain", base64(views->actual.gain)},
                                                               {"difference", base64(views->difference)},
                                                               {"x", views->x},
                                                               {"y", views->y},
@@ -166,7 +136,7 @@ std::string suites_html(const std::vector<Suite>& suites) {
       ++index;
     }
   }
-  return replace_all(kPageTemplate, "<!--data-->", data);
+  return viewer_page("pipeline check", data, kCheckScript);
 }
 
 }  // namespace pipeline

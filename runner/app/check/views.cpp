@@ -1,15 +1,11 @@
 #include "runner/app/check/views.h"
 
-#include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <memory>
 #include <vector>
 
+#include "runner/app/check/memory_file.h"
 #include "runner/base/file.h"
 #include "runner/formats/image_io.h"
 
@@ -23,13 +19,6 @@ struct Tier {
 
 constexpr std::array kTiers{Tier{2048, 32 << 20}, Tier{256, 44 << 20}, Tier{48, 64 << 20}};
 
-struct Region {
-  int x = 0;
-  int y = 0;
-  int width = 0;
-  int height = 0;
-};
-
 using Color = std::array<double, 4>;
 
 Region region_of(const Shape& shape, int side, const Figures& figures) {
@@ -40,14 +29,10 @@ Region region_of(const Shape& shape, int side, const Figures& figures) {
 }
 
 std::string png_bytes(const Picture& picture, HostPool& pool) {
-  const int descriptor = memfd_create("view", MFD_CLOEXEC);
-  if (descriptor < 0) throw_errno("make", "a picture for the page");
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
-                                                                [](const int* fd) { close(*fd); });
-  const std::string path = fmt::format("/proc/self/fd/{}", descriptor);
+  const MemoryFile file;
   Warnings none;
-  write_image(path, picture, nullptr, {.extension = "png"}, pool, none);
-  return read_file(path);
+  write_image(file.path(), picture, nullptr, {.extension = "png"}, pool, none);
+  return read_file(file.path());
 }
 
 // `color_of` is given each pixel's samples in the two pictures.
@@ -73,21 +58,25 @@ std::string paint(const Picture& first, const Picture& second, const Region& reg
   return png_bytes(view, pool);
 }
 
-std::string show_picture(const Picture& picture, const Region& region, HostPool& pool) {
-  const ImageFormat& format = picture.format;
-  return paint(picture, picture, region, pool, [&](std::span<const double> pixel, auto /*same*/) {
-    const double alpha = format.alpha == Alpha::none ? 1 : pixel[format.alpha_channel()];
-    Color color{0, 0, 0, alpha};
-    for (std::size_t c = 0; c < 3; ++c) {
-      double value = pixel[pixel.size() < 3 || format.alpha_channel() == 1 ? 0 : c];
-      if (format.alpha == Alpha::premultiplied && alpha > 0) value /= alpha;
+Color display_color(const ImageFormat& format, std::span<const double> pixel) {
+  const double alpha = format.alpha == Alpha::none ? 1 : pixel[format.alpha_channel()];
+  Color color{0, 0, 0, alpha};
+  for (std::size_t c = 0; c < 3; ++c) {
+    double value = pixel[pixel.size() < 3 || format.alpha_channel() == 1 ? 0 : c];
+    if (format.alpha == Alpha::premultiplied && alpha > 0) value /= alpha;
+    if (value > 0)
       color.at(c) = is_integer(format.type) ? value : std::pow(value, 1 / 2.2);  // Float is taken as linear.
-    }
-    return color;
-  });
+  }
+  return color;
 }
 
-// Black for equal pixels, then from violet to pale yellow at the largest error. page.html has the same ramp.
+// The least that brings the colour down to 1. See Shown.
+double gain_for(const Color& color) {
+  return std::clamp(128 + std::ceil(4 * std::log2(std::max({color[0], color[1], color[2]}))), 0.0, 255.0);
+}
+
+// Black for equal pixels, then from violet to pale yellow at the largest error. viewer.html has the same
+// ramp.
 Color heat(double share) {
   constexpr std::array<Color, 4> kRamp{
       {{0.2, 0.1, 0.5, 1}, {0.8, 0.2, 0.4, 1}, {1, 0.6, 0.1, 1}, {1, 1, 0.8, 1}}};
@@ -118,6 +107,29 @@ std::string show_difference(const Picture& expected, const Picture& actual, cons
 
 }  // namespace
 
+Shown show_picture(const Picture& picture, const Region& region, HostPool& pool) {
+  const auto painted = [&](const auto& change) {
+    return paint(picture, picture, region, pool, [&](std::span<const double> pixel, auto /*same*/) {
+      return change(display_color(picture.format, pixel));
+    });
+  };
+  if (size_of(picture.format.type) == 1) return {painted([](const Color& color) { return color; })};
+  return {painted([](const Color& color) {
+            const double factor = std::exp2((128 - gain_for(color)) / 4);
+            return Color{color[0] * factor, color[1] * factor, color[2] * factor, color[3]};
+          }),
+          painted([](const Color& color) { return Color{gain_for(color) / 255, 0, 0, 1}; })};
+}
+
+std::string show_signed_difference(const Picture& first, const Picture& second, const Region& region,
+                                   double gain, HostPool& pool) {
+  const bool is_grey = color_channels(first.format) == 1;
+  return paint(first, second, region, pool, [&](std::span<const double> a, std::span<const double> b) {
+    const auto level = [&](std::size_t c) { return 0.5 + gain * (a[is_grey ? 0 : c] - b[is_grey ? 0 : c]); };
+    return Color{level(0), level(1), level(2), 1};
+  });
+}
+
 std::optional<Views> ViewMaker::make(const Picture* expected, const Picture& actual,
                                      const std::optional<Figures>& figures, HostPool& pool) {
   for (const Tier& tier : kTiers) {
@@ -134,10 +146,9 @@ std::optional<Views> ViewMaker::make(const Picture* expected, const Picture& act
       const Region its_region = region_of(expected->format.shape, tier.side, figures.value_or(Figures()));
       views.expected = show_picture(*expected, its_region, pool);
       if (figures)
-        views.difference =
-            show_difference(*expected, actual, region, figures->max_error / figures->range.value_or(1), pool);
+        views.difference = show_difference(*expected, actual, region, figures->max_sample_error, pool);
     }
-    spent_bytes_ += views.expected.size() + views.actual.size() + views.difference.size() - estimate;
+    spent_bytes_ += views.expected.bytes() + views.actual.bytes() + views.difference.size() - estimate;
     return views;
   }
   return std::nullopt;

@@ -16,13 +16,15 @@ class Parser {
     app_.formatter(std::make_shared<VerbatimFooter>());
     app_.footer(
         "Examples:\n"
+        "  pipeline preview -s denoise -i photos\n"
+        "  pipeline run -s denoise -i photos -o clean\n"
         "  pipeline run configs/denoise.yaml\n"
-        "  pipeline run configs/denoise.yaml -i photos -o clean\n"
         "  pipeline stages nlm\n"
         "  pipeline run --help\n\n"
         "Exit status: 0 all done; 1 a file failed or a comparison did not hold; 2 bad usage or config,\n"
         "with nothing written; 128 + the signal when interrupted.");
     add_run();
+    add_preview();
     add_plan();
     add_submit();
     add_check();
@@ -49,6 +51,7 @@ class Parser {
       throw UsageError(explain(error, arguments[1]));
     }
     if (line_.command == nullptr) throw UsageError("no command; see 'pipeline --help'");
+    if (app_.get_subcommands().front()->get_option_no_throw("--stage") != nullptr) require_stages();
     if (line_.command == submit_command) collect_run_flags();
     return line_;
   }
@@ -100,6 +103,20 @@ class Parser {
     return printable(error.what()) + "; see 'pipeline " + command.get_name() + " --help'";
   }
 
+  void require_stages() const {
+    const std::string config = line_.config();
+    const std::string_view extension = extension_of(config);
+    const bool is_input = is_image_extension(extension) || is_video_extension(extension) ||
+                          to_lower(extension).starts_with("nii") ||
+                          stamp_of(config).value_or(Stamp()).is_folder();
+    if (!config.empty() && is_input && !line_.overrides.stages.empty())
+      throw UsageError(in_quotes(config) + " is not a config; put -i before each input");
+    if (!config.empty()) return;
+    if (line_.overrides.stages.empty())
+      throw UsageError("a CONFIG is required, or stages as in -s denoise; to convert files, pass -s '[]'");
+    if (line_.overrides.inputs.empty()) throw UsageError("there is no input; name files or a folder with -i");
+  }
+
   CLI::App& add_command(const std::string& name, int (*function)(const CommandLine&),
                         const std::string& summary, const std::string& examples) {
     CLI::App& command = *app_.add_subcommand(name, summary);
@@ -139,7 +156,7 @@ class Parser {
                  "Raise a limit: pixels, frames, config_bytes, nesting or nodes");
     command.add_flag_callback(
         "--volume", [this] { line_.overrides.settings.push_back({"--volume", "input", "volume", "true"}); },
-        "Take the pages of a TIFF as one volume");
+        "Make the slices of a TIFF stack a third axis");
     add_setting(command, "--variable", "NAME", "input", "variable", "The variable to read from a .mat file");
     command.add_flag("-q,--quiet", line_.quiet, "Print only errors and warnings");
     command.add_flag("-v,--verbose", line_.verbose, "Print a line for each file");
@@ -151,10 +168,10 @@ class Parser {
 
   void add_config_flags(CLI::App& command) {
     add_repeated(command, "-i,--input", "PATH", line_.overrides.inputs,
-                 "A file, folder, glob or frame sequence; may be repeated");
+                 "A file, folder, glob or frame sequence, or - for a Y4M pipe; may be repeated");
     add_repeated(command, "--set", "NAME=VALUE", line_.overrides.variables, "Set one of the config's vars");
     add_setting(command, "--frames", "RANGE", "input", "frames",
-                "Take only these frames: 1-100, 1-100x2, 1,5,9-12");
+                "Take only these frames: 1-100, 20-, 1-100x2, 1,5,9-12");
     command.add_flag_callback(
         "-r,--recursive",
         [this] { line_.overrides.settings.push_back({"--recursive", "input", "recursive", "true"}); },
@@ -169,9 +186,18 @@ class Parser {
     add_common_flags(command);
   }
 
+  void add_config_or_stages(CLI::App& command) {
+    add_operand(command, "CONFIG", "The YAML file; -s can take its place");
+    add_repeated(command, "-s,--stage", "STAGE", line_.overrides.stages,
+                 "A stage as in a config, after the config's own; may be repeated");
+  }
+
   void add_batch_flags(CLI::App& command) {
-    add_operand(command, "CONFIG", "The YAML file")->required();
-    add_setting(command, "-o,--output", "PATH", "output", "path", "A folder, a file, or a template");
+    add_config_or_stages(command);
+    add_setting(command, "-o,--output", "PATH", "output", "path",
+                "A folder, a file, a template, or - for a Y4M pipe");
+    add_setting(command, "--fps", "RATE", "output", "fps",
+                "Frames a second of a video made from images: 24, 24000/1001");
     add_config_flags(command);
     command.add_flag("--force", line_.resume.force, "Redo outputs that are up to date");
     command.add_flag("--in-place", line_.resume.in_place, "Let outputs replace their inputs");
@@ -191,12 +217,14 @@ class Parser {
   void add_run() {
     CLI::App& run =
         add_command("run", run_command, "Process the inputs",
+                    "  pipeline run -s denoise -s 'resize: {width: 1920}' -i photos -o clean\n"
                     "  pipeline run configs/denoise.yaml\n"
                     "  pipeline run configs/denoise.yaml -i photos -o 'clean/{stem}.png'\n"
                     "  pipeline run grade.yaml -i 'shot.####.exr' --frames 1001-1100 --set stops=0.5\n"
                     "  pipeline run configs/denoise.yaml -i photos -o photos --in-place");
     add_batch_flags(run);
     add_shard_flags(run);
+    run.add_flag("--watch", line_.watch, "Go on, and take each file that arrives, until interrupted");
     run.add_option("--report", line_.report, "Write each file's result and times as JSON")->type_name("FILE");
     run.add_option("--trace", line_.trace, "Write a timeline that Perfetto opens")->type_name("FILE");
   }
@@ -210,15 +238,31 @@ class Parser {
   }
 
   static CLI::Option* add_count(CLI::App& command, const std::string& flag, int& count,
-                                const std::string& help) {
-    const auto store = [flag, &count](const std::string& text) {
+                                const std::string& help, int most = Shard::kMostShards) {
+    const auto store = [flag, most, &count](const std::string& text) {
       count = parse_number<int>(text).value_or(0);
-      if (count < 1 || count > Shard::kMostShards) {
-        throw UsageError({flag}, "write a whole number from 1 to " + std::to_string(Shard::kMostShards) +
-                                     ", not " + in_quotes(text));
+      if (count < 1 || count > most) {
+        throw UsageError(
+            {flag}, "write a whole number from 1 to " + std::to_string(most) + ", not " + in_quotes(text));
       }
     };
     return command.add_option_function<std::string>(flag, store, help)->type_name("N");
+  }
+
+  void add_preview() {
+    CLI::App& preview =
+        add_command("preview", preview_command, "Write a page that shows a few frames before and after",
+                    "  pipeline preview configs/denoise.yaml -i photos\n"
+                    "  pipeline preview -s denoise -i clip.mp4 --frames 100,200 --sweep strength=0.5,0.8,1");
+    add_config_or_stages(preview);
+    preview.add_option("-o,--output,--html", line_.html, "The page (default: preview.html)")
+        ->type_name("FILE");
+    preview
+        .add_option("--sweep", line_.preview.sweep, "Try these values of a variable or a stage's parameter")
+        ->type_name("NAME=A,B,C");
+    constexpr int kMostFrames = 24;
+    add_count(preview, "--count", line_.preview.frames, "How many frames to show (default: 3)", kMostFrames);
+    add_config_flags(preview);
   }
 
   void add_submit() {
@@ -259,6 +303,8 @@ class Parser {
                 "The share of pixels that may pass it, such as 0.1%");
     add_setting(command, "--min-psnr", "DB", "check", "min_psnr", "The lowest PSNR");
     add_setting(command, "--min-ssim", "N", "check", "min_ssim", "The lowest SSIM");
+    add_setting(command, "--range", "PEAK", "check", "range",
+                "The peak for errors, PSNR and SSIM, such as 4095");
     command.add_flag("--json", line_.json, "Print JSON");
     command.add_option("--junit", line_.junit, "Write JUnit XML")->type_name("FILE");
     command.add_option("--html", line_.html, "Write a page that shows the differences")->type_name("FILE");

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <iterator>
-#include <map>
 #include <mutex>
+#include <utility>
 
 #include "runner/app/check/suite_reports.h"
 #include "runner/app/cli/commands.h"
@@ -21,7 +21,8 @@ class SuiteRunner {
  public:
   SuiteRunner(const CommandLine& line, bool lists_passes)
       : line_(line), lists_passes_(lists_passes), console_(line) {
-    check_report_paths(line);
+    Claims claims;
+    claim_reports(line, claims);
   }
 
   Console& console() { return console_; }
@@ -62,11 +63,22 @@ class SuiteRunner {
     suites_.push_back(std::move(suite));
   }
 
+  // A config with a mistake fails in the reports too, so that CI is not left with none, or with an old one.
+  void refuse(const std::string& config, const UsageError& error) {
+    const std::string message = error.what();
+    if (message != std::exchange(last_refusal_, message)) print_error_stream(message + "\n");
+    suites_.push_back(
+        {.name = config, .cases = {{config, Verdict::failed, message.substr(0, message.find('\n'))}}});
+  }
+
+  bool has_refused() const { return !last_refusal_.empty(); }
+
   int finish() const {
     if (line_.json) print_result(suites_json(suites_));
     if (!line_.junit.empty()) write_file(line_.junit, suites_junit(suites_));
     if (!line_.html.empty()) write_file(line_.html, suites_html(suites_));
     if (caught_signal() != 0) return kSignalBase + caught_signal();
+    if (has_refused()) return kBadUsage;
     const auto has_failed = [](const Suite& suite) { return count_cases(suite, Verdict::failed) > 0; };
     return std::ranges::any_of(suites_, has_failed) ? kFailure : kSuccess;
   }
@@ -93,50 +105,79 @@ class SuiteRunner {
   Progress progress_;
   ViewMaker view_maker_;
   std::vector<Suite> suites_;
+  std::string last_refusal_;
 };
 
 struct Check {
   Config config;
   Devices devices;
+  std::optional<Devices> against;
   std::optional<WorkList> work;  // None when there is no input.
 };
 
-// Every config is validated before any is run.
-std::vector<Check> prepare_checks(const CommandLine& line) {
-  const Registry registry = load_stages(line.plugins);
-  std::vector<Check> checks;
-  std::map<std::string, std::string> golden_owners;
-  for (const std::string& path : line.operands) {
-    Check& check = checks.emplace_back(Check{load_config(path, line.overrides, registry)});
-    const Config& config = check.config;
-    if (line.against.empty()) {
-      if (config.golden.empty()) {
-        throw UsageError(
-            {path}, "no goldens: add 'check: {golden: FOLDER}' to the config, or pass --golden or --against");
-      }
-      const auto [owner, is_new] = golden_owners.emplace(real_path(config.golden), path);
-      if (!is_new) throw UsageError({path}, "its golden folder is also that of " + in_quotes(owner->second));
+Check prepare_check(const CommandLine& line, const std::string& path, const std::vector<Check>& earlier) {
+  Check check{load_config(path, line.overrides, load_stages(line.plugins))};
+  const Config& config = check.config;
+  if (std::ranges::any_of(config.inputs, &WrittenPath::is_standard_stream))
+    throw UsageError({path}, "a check may read its input twice, so it takes no pipe; pass -i with a file");
+  if (line.against.empty()) {
+    if (config.golden.empty()) {
+      throw UsageError(
+          {path}, "no goldens: add 'check: {golden: FOLDER}' to the config, or pass --golden or --against");
     }
-    check.devices = find_devices(config.device);
-    if (checks.size() == 1) configure_io(schedule_options_for(config).threads);
+    for (const Check& other : earlier) {
+      if (real_path(other.config.golden) == real_path(config.golden))
+        throw UsageError({path}, "its golden folder is also that of " + in_quotes(other.config.path));
+    }
+  } else {
+    check.against = find_devices(parse_at({"--against"}, [&] { return parse_device(line.against); }));
+  }
+  check.devices = find_devices(config.device);
+  static std::once_flag configured;
+  std::call_once(configured, configure_io, schedule_options_for(config).threads);
+  try {
+    check.work.emplace(config);
+  } catch (const NoInputError& error) {
+    print_error_stream(fmt::format("{}\n", error.what()));
+  }
+  return check;
+}
+
+// Every config is validated before any is run.
+std::vector<Check> prepare_checks(const CommandLine& line, SuiteRunner& runner) {
+  std::vector<Check> checks;
+  for (const std::string& path : line.operands) {
     try {
-      check.work.emplace(config);
-      if (line.update) refuse_update_over_real_files(config, *check.work);
-    } catch (const NoInputError& error) {
-      print_error_stream(fmt::format("{}\n", error.what()));
+      checks.push_back(prepare_check(line, path, checks));
+    } catch (const UsageError& error) {
+      runner.refuse(path, error);
+    }
+  }
+  for (const Check& check : checks) {
+    if (check.work) claim_reports(line, check.work->claims());
+  }
+  for (const Check& check : checks) {
+    try {
+      for (const Check& other : checks) {
+        if (line.update && other.work) refuse_update_over_real_files(check.config, *other.work);
+      }
+    } catch (const UsageError& error) {
+      runner.refuse(check.config.path, error);
     }
   }
   return checks;
 }
 
-void run_check(const CommandLine& line, const Check& check, const std::optional<Devices>& against,
-               SuiteRunner& runner) {
+void run_check(const CommandLine& line, const Check& check, SuiteRunner& runner) {
+  const std::optional<Devices>& against = check.against;
   const Config& config = check.config;
   Suite suite{config.path, "golden", "result"};
   if (!check.work) return runner.add(suite);
   const WorkList& work = *check.work;
   for (const MissingFrames& missing : work.missing())
     suite.cases.push_back({missing.input, Verdict::failed, missing.describe()});
+  for (const auto& [path, error] : work.unreadable())
+    suite.cases.push_back({display_path(path), Verdict::failed, error});
 
   const ScheduleOptions options = schedule_options_for(config);
   HostPool pool(options.budget_bytes);
@@ -166,11 +207,15 @@ void run_check(const CommandLine& line, const Check& check, const std::optional<
 
 int check_command(const CommandLine& line) {
   SuiteRunner runner(line, line.verbose);
-  std::optional<Devices> against;
-  if (!line.against.empty())
-    against = find_devices(parse_at({"--against"}, [&] { return parse_device(line.against); }));
-  for (const Check& check : prepare_checks(line)) {
-    if (!stop_flag()) run_check(line, check, against, runner);
+  const std::vector<Check> checks = prepare_checks(line, runner);
+  // After a mistake the other configs are still checked, but no golden is written.
+  if (line.update && runner.has_refused()) return runner.finish();
+  for (const Check& check : checks) {
+    try {
+      if (!stop_flag()) run_check(line, check, runner);
+    } catch (const UsageError& error) {
+      runner.refuse(check.config.path, error);
+    }
   }
   return runner.finish();
 }

@@ -22,6 +22,11 @@ struct SubmitOptions {
   std::vector<std::string> sbatch_options;
 };
 
+struct PreviewOptions {
+  int frames = 3;
+  std::string sweep;  // NAME=A,B,C
+};
+
 struct CommandLine {
   int (*command)(const CommandLine&) = nullptr;
   std::vector<std::string> operands;  // Configs, the two paths to compare, or a stage's name.
@@ -29,8 +34,10 @@ struct CommandLine {
   ResumeOptions resume;
   std::vector<std::string> plugins;
   SubmitOptions submit;
+  PreviewOptions preview;
 
   bool fail_fast = false;
+  bool watch = false;
   bool no_fuse = false;
   bool quiet = false;
   bool verbose = false;
@@ -41,6 +48,9 @@ struct CommandLine {
   std::string trace;
   std::string junit;
   std::string html;
+
+  // Of a command that takes one config. Empty where -s gives all the stages.
+  std::string config() const { return operands.empty() ? "" : operands.front(); }
 };
 
 // An exit status when there is nothing more to do: help was printed, or a mistake.
@@ -49,6 +59,7 @@ std::variant<CommandLine, int> parse_arguments(int count, const char* const* arg
 // Each returns the exit status, or throws UsageError.
 int run_command(const CommandLine& line);
 int plan_command(const CommandLine& line);
+int preview_command(const CommandLine& line);
 int submit_command(const CommandLine& line);
 int check_command(const CommandLine& line);
 int compare_command(const CommandLine& line);
@@ -58,7 +69,10 @@ int devices_command(const CommandLine& line);
 int completion_command(const CommandLine& line);
 int manual_command(const CommandLine& line);
 
-// Refuses a report's path that would replace a config or an image.
-void check_report_paths(const CommandLine& line);
+// `run --watch`.
+int watch_inputs(const CommandLine& line, const Config& config);
+
+// Protects the files that the command line names, and claims its reports' paths. Throws UsageError.
+void claim_reports(const CommandLine& line, Claims& claims);
 
 }  // namespace pipeline

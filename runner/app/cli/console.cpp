@@ -64,6 +64,18 @@ void Console::warning(const std::string& file, const std::string& text) {
 void Console::announce(const WorkList& work) {
   for (const std::string& text : work.notes()) note("note: " + text);
   for (const MissingFrames& missing : work.missing()) error(missing.input, missing.describe());
+  for (const Unreadable& unreadable : work.unreadable()) error(unreadable.path, unreadable.error);
+}
+
+void Console::tell(const WorkItem& item, const FileResult& result) {
+  for (const std::string& text : result.findings.warnings) warning(item.input.path, text);
+  if (result.failure) return error(item.input.path, result.failure->message);
+  if (!verbose_ || result.is_done_elsewhere) return;
+  for (const Target& target : item.targets) {
+    if (!target.up_to_date) detail(display_path(item.input.path) + " -> " + display_path(target.path));
+  }
+  for (const Measurement& measurement : result.findings.measured)
+    detail(display_path(item.input.path) + ": " + describe(measurement));
 }
 
 void Console::show(const Progress& progress) {

@@ -27,6 +27,8 @@ class Console {
   void warning(const std::string& file, const std::string& text);
   void announce(const WorkList& work);
 
+  // The warnings and the error of one file, and with -v its outputs and measurements.
+  void tell(const WorkItem& item, const FileResult& result);
   void show(const Progress& progress);
   // Takes the bar down and prints the counts of repeated warnings.
   void finish();
@@ -41,5 +43,8 @@ class Console {
   double next_plain_line_ = 2;
   std::map<std::string, std::size_t> repeats_;
 };
+
+// The tables, the report and the trace. Returns false after an error, which it prints.
+bool write_run_files(const CommandLine& line, const RunRecord& record, Console& console);
 
 }  // namespace pipeline

@@ -54,7 +54,7 @@ std::string plan_passes(const BatchContext& context, const WorkItem& item) {
 }  // namespace
 
 int plan_command(const CommandLine& line) {
-  const Config config = load_config(line.operands.front(), line.overrides, load_stages(line.plugins));
+  const Config config = load_config(line.config(), line.overrides, load_stages(line.plugins));
   const ScheduleOptions options = schedule_options_for(config);
   configure_io(options.threads);
   WorkList work(config, line.resume);
@@ -65,7 +65,7 @@ int plan_command(const CommandLine& line) {
 
   Console console(line);
   console.announce(work);
-  bool failed = work.missing_count() > 0;
+  bool failed = work.missing_count() + work.unreadable().size() > 0;
   std::string text = plan_files(work, line.verbose);
   for (const WorkItem& item : work.items()) {
     try {

@@ -1,5 +1,8 @@
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <exception>
 
@@ -18,11 +21,24 @@ void allow_many_open_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Otherwise a file that is opened later would get the number of a closed stream, and the messages meant for
+// it.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 int dispatch(int count, const char* const* arguments) {
+  occupy_closed_streams();
   const auto parsed = parse_arguments(count, arguments);
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   allow_many_open_files();
   const auto& line = std::get<CommandLine>(parsed);
+  // A command that only prints may end with its reader. One that does work must not.
+  if (line.command == run_command || line.command == submit_command || line.command == check_command ||
+      line.command == compare_command)
+    std::signal(SIGPIPE, SIG_IGN);
   const int status = line.command(line);
   if (status != kSuccess || std::ferror(stdout) == 0) return status;
   print_error_stream("error: cannot write to standard output\n");
@@ -31,17 +47,15 @@ int dispatch(int count, const char* const* arguments) {
 
 }  // namespace
 
-void check_report_paths(const CommandLine& line) {
+void claim_reports(const CommandLine& line, Claims& claims) {
+  for (const std::string& path : line.operands)
+    claims.protect(path, line.command == compare_command ? "input" : "config");
+  for (const std::string& path : line.plugins) claims.protect(path, "plugin");
   for (const std::string& path : {line.report, line.trace, line.junit, line.html}) {
     if (path.empty()) continue;
-    const std::string real = real_path(path);
-    const auto is_same = [&real](const std::string& operand) { return real_path(operand) == real; };
-    if (is_image_extension(extension_of(real)) || is_video_extension(extension_of(real)) ||
-        (is_array_extension(extension_of(real)) && !is_text_extension(extension_of(real))) ||
-        std::ranges::any_of(line.operands, is_same)) {
-      throw UsageError(in_quotes(path) +
-                       " is the name of an image or a config, so no report is written to it");
-    }
+    if (file_name_of(real_path(path)) == kGoldenListName)
+      throw UsageError(in_quotes(path) + " is the name of a list of goldens, so no report is written to it");
+    claims.claim_report(path);
   }
 }
 

@@ -16,8 +16,8 @@ namespace pipeline {
 namespace {
 
 std::vector<std::string> shard_command(const CommandLine& line, const WorkList& work) {
-  const std::string& config = line.operands.front();
-  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe"), "run", config};
+  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe"), "run"};
+  words.insert(words.end(), line.operands.begin(), line.operands.end());
   words.insert(words.end(), line.submit.run_flags.begin(), line.submit.run_flags.end());
   words.push_back("--expect=" + digest_of(work));
   return words;
@@ -94,13 +94,16 @@ int report(const CommandLine& line, const Submission& submission, Console& conso
 int submit_command(const CommandLine& line) {
   const Clock::time_point start = Clock::now();
   // The device is left for the nodes to find: a login node has none.
-  const Config config = load_config(line.operands.front(), line.overrides, load_stages(line.plugins));
-  check_report_paths(line);
+  const Config config = load_config(line.config(), line.overrides, load_stages(line.plugins));
   configure_io(1);
   WorkList work(config, line.resume);
+  if (std::ranges::any_of(work.items(), &WorkItem::uses_pipe))
+    throw UsageError("a job on another machine cannot use this pipe; name a file in place of -");
+  claim_reports(line, work.claims());
   work.resume(config);
   RunRecord record(work, true);
-  record.config = line.operands.front();
+  record.config = line.config();
+  record.settings = &config;
   record.options = {.threads = 0};
   record.start = start;
 
@@ -114,7 +117,7 @@ int submit_command(const CommandLine& line) {
   const std::string script = folder.script(shard_command(line, work), line.submit.jobs);
   Console console(line);
   console.announce(work);
-  const int status = work.missing_count() > 0 ? kFailure : kSuccess;
+  const int status = work.missing_count() + work.unreadable().size() > 0 ? kFailure : kSuccess;
   if (array.tasks.empty()) console.note("every output is up to date, so there is nothing to submit");
 
   if (line.submit.dry_run) {

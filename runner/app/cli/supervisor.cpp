@@ -26,8 +26,7 @@ void catch_signals() {
     const bool under_nohup = std::signal(number, on_signal) == SIG_IGN && number == SIGHUP;
     if (under_nohup) std::signal(number, SIG_IGN);
   }
-  // A closed pipe and a file-size limit then come back as failed writes.
-  std::signal(SIGPIPE, SIG_IGN);
+  // A file-size limit then comes back as a failed write.
   std::signal(SIGXFSZ, SIG_IGN);
 }
 

@@ -30,6 +30,8 @@ class Merger {
       : submission_(submission), whole_(Json::parse(report_json(submission.record))) {
     for (std::size_t i = 0; i < submission.shard_of.size(); ++i)
       files_[submission.shard_of[i]].push_back(std::move(whole_["files"][i]));
+    for (std::size_t i = submission.shard_of.size(); i < whole_["files"].size(); ++i)
+      files_[kUnreadable].push_back(std::move(whole_["files"][i]));
     whole_["files"] = Json::array();
     whole_["job"] = submission.job.empty() ? Json() : Json(submission.job);
     whole_["shards"] = Json::array();
@@ -61,8 +63,10 @@ class Merger {
     std::map<std::string, std::size_t> counts{{"done", 0}, {"up_to_date", 0}, {"failed", 0}, {"left", 0}};
     for (auto& [shard, files] : files_) {
       for (Json& file : files) {
+        if (shard != kUnreadable && file["outputs"].empty()) continue;
         ++counts[file["status"]];
-        if (!file["error"].is_null()) merged_.errors.push_back({file["input"], file["error"]});
+        if (!file["error"].is_null() && shard != kUnreadable)
+          merged_.errors.push_back({file["input"], file["error"]});
         for (const Json& warning : file["warnings"]) merged_.warnings.push_back({file["input"], warning});
         whole_["files"].push_back(std::move(file));
       }
@@ -88,6 +92,9 @@ class Merger {
   }
 
  private:
+  // Stands for the folders and journals that `submit` itself could not read, and has named.
+  static constexpr int kUnreadable = -1;
+
   const Submission& submission_;
   Json whole_;
   std::map<int, Json> files_;  // By shard.

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "runner/base/usage_error.h"
+#include "runner/chain/failure.h"
 
 namespace pipeline {
 
@@ -19,6 +20,9 @@ void rethrow_as_error() {
     constexpr std::string_view kLabel = "error: ";  // The host adds its own.
     const std::string message = error.what();
     throw Error(Error::Kind::usage, message.substr(message.starts_with(kLabel) ? kLabel.size() : 0));
+  } catch (const JobError& error) {
+    if (error.kind() == JobFailure::Kind::out_of_memory) throw Error(Error::Kind::memory, error.what());
+    throw error_for({error.kind(), error.what()});
   } catch (const std::bad_alloc&) {
     throw Error(Error::Kind::memory, "out of memory");
   } catch (const std::exception& error) {

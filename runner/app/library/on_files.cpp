@@ -42,6 +42,12 @@ class Recorder final : public BatchObserver {
       if (result.failure) file.error = result.failure->message;
       file.warnings = result.findings.warnings;
     }
+    for (const auto& [path, error] : work.unreadable()) {
+      FileReport& file = report.files.emplace_back();
+      file.input = display_path(path);
+      file.status = FileReport::Status::failed;
+      file.error = error;
+    }
     return report;
   }
 
@@ -73,6 +79,7 @@ BatchReport run_on_files(const BatchContext& context, const BatchOptions& option
       control,
       [&](std::atomic<bool>& stop) { run_batch(context, work, schedule, temporaries, stop, recorder); },
       [&] { return recorder.progress(); });
+  with_public_errors([&] { work.write_tables(context.config); });
   return recorder.report();
 }
 

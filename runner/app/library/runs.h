@@ -1,12 +1,16 @@
 #pragma once
 
 #include "pipeline/pipeline.h"
+#include "runner/app/library/shared_devices.h"
 #include "runner/batch/context.h"
 
-// The two ways to run a pipeline.
+// The ways to run a pipeline.
 namespace pipeline {
 
-ImageResult run_on_image(const BatchContext& context, const ImageLayout& layout,
+ArrayResult run_on_array(const Config& config, SharedDevices& devices, InputArray input, ArrayOptions options,
+                         const RunControl& control);
+
+ImageResult run_on_image(const Config& config, SharedDevices& devices, const ImageLayout& layout,
                          std::span<const std::byte> samples, const ImageOptions& options,
                          const RunControl& control);
 

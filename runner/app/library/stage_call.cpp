@@ -10,7 +10,10 @@ class NodeMaker {
  public:
   explicit NodeMaker(std::string stage) : stage_(std::move(stage)) {}
 
-  NodePtr operator()(const std::string& text) const { return flag_value(stage_, text); }
+  NodePtr operator()(const std::string& text) const {
+    return text.starts_with("[[[") && text.ends_with("]]]") ? parse_document({stage_, text}, {})
+                                                            : flag_value(stage_, text);
+  }
   NodePtr operator()(bool flag) const { return flag_value(stage_, flag ? "true" : "false"); }
   NodePtr operator()(double number) const { return flag_value(stage_, fmt::format("{}", number)); }
 

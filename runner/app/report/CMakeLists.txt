@@ -1,4 +1,5 @@
 pipeline_library(report
-  SOURCES json_report.cpp run_record.cpp summary.cpp
+  SOURCES json_report.cpp provenance.cpp run_record.cpp summary.cpp
   PUBLIC pipeline_batch
   PRIVATE nlohmann_json::nlohmann_json)
+set_source_files_properties(provenance.cpp PROPERTIES COMPILE_DEFINITIONS PIPELINE_VERSION="${PROJECT_VERSION}")

@@ -1,4 +1,5 @@
 #include "runner/app/report/json_report.h"
+#include "runner/app/report/provenance.h"
 
 #include <map>
 #include <nlohmann/json.hpp>
@@ -26,6 +27,7 @@ Json file_json(const WorkItem& item, FileStatus status, const FileResult& result
   Json file;
   file["input"] = display_path(item.input.path);
   file["frame"] = item.input.frame ? Json(*item.input.frame) : Json();
+  file["outputs"] = Json::array();
   for (const Target& target : item.targets) file["outputs"].push_back(display_path(target.path));
   file["status"] = name_of(status);
   file["error"] = result.failure ? Json(result.failure->message) : Json();
@@ -50,6 +52,7 @@ std::string report_json(const RunRecord& record) {
   Json report;
   report["version"] = 1;
   report["config"] = record.config;
+  if (record.settings != nullptr) report.update(provenance_of(*record.settings));
   report["device"] = record.device;
   report["threads"] = record.options.threads;
   report["memory_budget"] = record.options.budget_bytes;
@@ -64,12 +67,18 @@ std::string report_json(const RunRecord& record) {
   report["time"] = time_json(record.time);
   report["missing"] = Json::array();
   for (const MissingFrames& missing : record.work.missing()) {
-    report["missing"].push_back({{"input", missing.input}, {"frames", missing.frames}});
+    constexpr std::ptrdiff_t kMostListed = 10'000;
+    const auto first = missing.frames.begin();
+    const std::vector listed(first, first + std::min(kMostListed, std::ssize(missing.frames)));
+    report["missing"].push_back(
+        {{"input", missing.input}, {"frames", listed}, {"count", missing.frames.size()}});
   }
   report["files"] = Json::array();
   for (std::size_t i = 0; i < record.details.size(); ++i) {
     report["files"].push_back(file_json(record.work.items()[i], record.statuses[i], record.details[i]));
   }
+  for (const auto& [path, error] : record.work.unreadable())
+    report["files"].push_back(file_json({{path}}, FileStatus::failed, {JobFailure{.message = error}}));
   return dump(report, 1) + "\n";
 }
 

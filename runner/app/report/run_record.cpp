@@ -19,11 +19,13 @@ RunRecord::RunRecord(const WorkList& list, bool keep_details)
     statuses.push_back(item.is_up_to_date() ? FileStatus::up_to_date : FileStatus::left);
     ++counts_.at(static_cast<std::size_t>(statuses.back()));
   }
+  counts_.at(static_cast<std::size_t>(FileStatus::failed)) += work.unreadable().size();
 }
 
 void RunRecord::add(std::size_t item, FileResult result) {
   --counts_.at(static_cast<std::size_t>(statuses[item]));
   statuses[item] = result.failure ? FileStatus::failed : FileStatus::done;
+  if (result.is_done_elsewhere) statuses[item] = FileStatus::up_to_date;
   ++counts_.at(static_cast<std::size_t>(statuses[item]));
   time.add(result.spans);
   if (!result.failure) frames += result.frames;

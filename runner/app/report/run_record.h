@@ -39,6 +39,7 @@ struct RunRecord {
   std::size_t frames = 0;  // Made by the files that are done.
 
   std::string config;
+  const Config* settings = nullptr;  // For the provenance.
   std::string device;
   ScheduleOptions options;
   Clock::time_point start;

@@ -47,8 +47,8 @@ std::string time_line(const TimeSplit& time) {
 std::string output_line(const WorkList& work) {
   std::vector<std::string> folders;
   for (const Destination& destination : work.destinations()) {
-    const std::string folder =
-        destination.is_unset() ? "in place" : printable(display_path(destination.folder()));
+    std::string folder = destination.is_unset() ? "in place" : printable(display_path(destination.folder()));
+    if (destination.is_standard_output()) folder = "standard output";
     if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
   }
   return join(folders, ", ");
@@ -68,6 +68,10 @@ std::string left_line(const RunRecord& record) {
 }  // namespace
 
 std::string progress_line(const Progress& progress) {
+  // A pipe does not tell its length.
+  if (progress.unit == std::string_view("frames") && progress.finished == progress.total &&
+      progress.finished > 0)
+    return fmt::format("{} frames, {}", progress.finished, rate(progress.finished, progress.seconds));
   std::string line = fmt::format("{}/{} {}", progress.finished, progress.total, progress.unit);
   if (progress.finished == 0) return line;
   const double each = progress.seconds / static_cast<double>(progress.finished);

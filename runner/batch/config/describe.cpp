@@ -30,7 +30,14 @@ std::deque<Parameter> parameters_of(Declarer&& declarer) {
 
 std::vector<StageEntry> stage_entries(const Registry& registry, const std::string& name) {
   std::vector<StageEntry> entries;
-  for (const StageType& type : registry.all()) entries.push_back({type, parameters_of(*type.create())});
+  for (const StageType& type : registry.all()) {
+    const std::unique_ptr<Stage> stage = type.create();
+    Parameters parameters;
+    stage->declare(parameters);
+    Scope scope;
+    scope.declare(*stage, parameters);
+    entries.push_back({type, parameters.all()});
+  }
   entries.push_back({{"save",
                       "Also writes the image as it is at this point of the chain.",
                       "It takes the keys of `output`. The stages after it go on from the unrounded image.",
@@ -81,8 +88,6 @@ Json value_json(const Value& value) {
   return list;
 }
 
-bool has_max_items(const Parameter& parameter) { return parameter.max_items != Parameter().max_items; }
-
 Json parameter_json(const Parameter& parameter) {
   Json json;
   json["name"] = parameter.name;
@@ -91,7 +96,7 @@ Json parameter_json(const Parameter& parameter) {
   json["default"] = parameter.default_value ? value_json(*parameter.default_value) : Json();
   json["minimum"] = has_minimum(parameter) ? number_json(parameter.minimum) : Json();
   json["maximum"] = has_maximum(parameter) ? number_json(parameter.maximum) : Json();
-  json["max_items"] = has_max_items(parameter) ? Json(parameter.max_items) : Json();
+  json["max_items"] = takes_list(parameter) ? Json(parameter.max_items) : Json();
   json["words"] = parameter.words;
   json["help"] = parameter.help;
   return json;
@@ -136,7 +141,9 @@ Json number_schema(const Parameter& parameter) {
   Json number = with("type", whole ? "integer" : "number");
   if (has_minimum(parameter)) number["minimum"] = number_json(parameter.minimum);
   if (has_maximum(parameter)) number["maximum"] = number_json(parameter.maximum);
-  return any_of({number, reference(whole ? "variable" : "ratio"), reference("variable")});
+  const bool is_length = parameter.name == "sigma" || parameter.name == "radius" || parameter.name == "size";
+  return any_of({number, reference(whole ? "variable" : "ratio"),
+                 reference(is_length ? "length" : "variable"), reference("variable")});
 }
 
 Json value_schema(const Parameter& parameter) {
@@ -144,7 +151,7 @@ Json value_schema(const Parameter& parameter) {
   if (!parameter.words.empty()) forms.push_back(with("enum", parameter.words));
   Json numbers = list_of(number_schema(parameter));
   numbers["minItems"] = 1;
-  if (has_max_items(parameter)) numbers["maxItems"] = parameter.max_items;
+  if (takes_list(parameter)) numbers["maxItems"] = parameter.max_items;
   switch (parameter.kind) {
     case ParameterKind::choice:
       break;
@@ -155,6 +162,9 @@ Json value_schema(const Parameter& parameter) {
     case ParameterKind::input_file:
     case ParameterKind::output_path:
       forms.push_back(with("type", Json::array({"string", "number"})));
+      if (takes_list(parameter)) forms.push_back(list_of(forms.back()));
+      // The config reads such a parameter itself, and also takes a map for it.
+      if (!parameter.assign) forms.push_back(with("type", "object"));
       break;
     case ParameterKind::matrix:
       forms.push_back(list_of(any_of({numbers, list_of(numbers)})));
@@ -196,7 +206,7 @@ Json block_schema(const std::deque<Parameter>& parameters, const std::string& de
     if (parameter.is_required) map["required"].push_back(parameter.name);
   }
   std::vector<Json> forms{map};
-  if (!parameters.empty()) forms.push_back(map["properties"].front());
+  if (!parameters.empty() && !Scope::owns(parameters.front())) forms.push_back(map["properties"].front());
   if (!needs_values(parameters)) forms.push_back(with("type", "null"));
   Json schema = any_of(forms);
   schema["description"] = description;
@@ -248,6 +258,10 @@ std::string config_schema(const Registry& registry) {
   Json sections;
   sections["vars"] = with("type", Json::array({"object", "null"}));
   sections["vars"]["description"] = "Values for ${name} elsewhere in the config; --set replaces them.";
+  sections["images"] = with("type", Json::array({"object", "null"}));
+  sections["images"]["additionalProperties"] = with("type", "string");
+  sections["images"]["description"] =
+      "Files that stages read beside the input, by name. A template gives each input its own.";
   sections["input"] = block_schema(parameters_of(InputSettings()), "The images to read.", true);
   sections["output"] = block_schema(parameters_of(OutputSettings()), "Where and how results are written.");
   sections["stages"] = list_of(any_of({with("enum", bare_names), named, reference("variable")}));
@@ -262,6 +276,7 @@ std::string config_schema(const Registry& registry) {
   schema.update(object_of(sections));
   schema["required"].push_back("stages");
   schema["definitions"]["variable"] = matching(R"(\$\{[^}]+\})");
+  schema["definitions"]["length"] = matching(R"(^[0-9.eE+-]+ *([cmnuµμ]?m|microns?)$)");
   schema["definitions"]["ratio"] = matching(R"(^[-+0-9.eE]+ *(%|/ *[-+0-9.eE]+)?$)");
   return schema.dump(2) + "\n";
 }

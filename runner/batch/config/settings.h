@@ -15,12 +15,17 @@ namespace pipeline {
 enum class VideoDecoder : std::uint8_t { automatic, cpu, nvdec };
 
 struct InputSettings {
+  enum class Units : std::uint8_t { normalized, stored };
+
   std::string path;  // Stands for the list in Config::inputs.
   std::string frames;
   bool recursive = false;
   VideoDecoder decoder = VideoDecoder::automatic;
   bool volume = false;
   std::string variable;
+  RawColor raw = RawColor::srgb;
+  std::string exclude;  // Stands for the list in Config::excluded.
+  Units units = Units::normalized;
 
   void declare(Parameters& parameters);
 };
@@ -33,9 +38,12 @@ struct OutputSettings {
   std::size_t type_choice = 0;  // 0 is `auto`; the pixel types follow.
   Rounding rounding = Rounding::nearest;
   int quality = WriteOptions().quality;
-  Compression compression = WriteOptions().compression;
+  // The values of Compression come first, then `keep` and OpenEXR's methods.
+  std::size_t compression_choice = static_cast<std::size_t>(WriteOptions().compression);
+  std::optional<int> bits;
   MetadataUse metadata = MetadataUse::keep;
   VideoOptions video;
+  std::string options;  // Stands for the map in `video`.
 
   void declare(Parameters& parameters);
   WriteOptions write_options() const;
@@ -56,6 +64,7 @@ struct Tolerances {
   double max_fraction = 0;
   std::optional<double> min_psnr;
   std::optional<double> min_ssim;
+  std::optional<double> range;
 
   void declare(Parameters& parameters);
 };

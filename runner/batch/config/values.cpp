@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runner/base/ratio.h"
 #include "runner/base/text.h"
+#include "runner/batch/config/stage_words.h"
+#include "stages/core/stage.h"
 
 namespace pipeline {
 namespace {
@@ -30,35 +33,15 @@ std::string describe_node(const Node& node) {
   node.reject(fmt::format("{} takes {}, not {}", parameter.name, wanted, describe_node(node)));
 }
 
-std::optional<double> plain_number(std::string_view text) {
-  text = trim(text);
-  if (text.starts_with('+')) text.remove_prefix(1);
-  return parse_number<double>(text);
-}
-
-// "0.1", "25/255" or "10%".
-std::optional<double> ratio(std::string_view text) {
-  if (text.ends_with('%')) {
-    const auto percent = plain_number(text.substr(0, text.size() - 1));
-    return percent ? std::optional(*percent / 100) : std::nullopt;
-  }
-  const std::size_t slash = text.find('/');
-  if (slash == std::string_view::npos) return plain_number(text);
-  const auto above = plain_number(text.substr(0, slash));
-  const auto below = plain_number(text.substr(slash + 1));
-  if (!above || !below || *below == 0) return std::nullopt;
-  return *above / *below;
-}
-
 double read_number(const Node& node, const Parameter& parameter) {
   const bool whole = parameter.kind == ParameterKind::integer || parameter.kind == ParameterKind::integers;
   const bool intensity =
       parameter.kind == ParameterKind::intensity || parameter.kind == ParameterKind::intensities;
-  const auto number = ratio(trim(node.text));
+  const auto number = parse_ratio(node.text);
   if (!number) {
     std::string dotted = node.text;
     std::ranges::replace(dotted, ',', '.');
-    if (!whole && ratio(trim(dotted))) {
+    if (!whole && parse_ratio(dotted)) {
       node.reject(fmt::format("{} has a decimal comma; write {}", in_quotes(node.text), printable(dotted)));
     }
   }
@@ -95,6 +78,16 @@ Numbers read_numbers(const Node& node, const Parameter& parameter) {
   Numbers numbers;
   for (const NodePtr& item : node.items) numbers.push_back(read_number(*item, parameter));
   return numbers;
+}
+
+std::string read_words(const Node& list, const Parameter& parameter) {
+  check_count(list, parameter);
+  std::vector<std::string> words;
+  for (const NodePtr& item : list.items) {
+    if (item->kind != Node::Kind::scalar) reject_kind(*item, parameter, "a list of words");
+    words.push_back(item->text);
+  }
+  return join(words, ", ");
 }
 
 void append_rows(const Node& node, const Parameter& parameter, Matrix& matrix) {
@@ -158,7 +151,11 @@ std::string match_name(const Node& word, const std::vector<std::string>& names, 
     word.reject(fmt::format("{}; put a colon and a space after '{}'", unknown, start));
   }
   if (names.empty()) word.reject(unknown + ", which takes none");
-  word.reject(unknown + suggestion(word.text, names));
+  const std::string advice =
+      what == "stage"
+          ? advice_for_stage_word(spelled(word.text.substr(0, word.text.find_first_of(":="))), names)
+          : "";
+  word.reject(unknown + (advice.empty() ? suggestion(word.text, names) : advice));
 }
 
 Arguments match_arguments(const NodePtr& node, const Parameters& parameters, const std::string& owner) {
@@ -170,7 +167,7 @@ Arguments match_arguments(const NodePtr& node, const Parameters& parameters, con
   std::vector<std::string> names;
   for (const Parameter& parameter : parameters.all()) names.push_back(parameter.name);
   if (node->kind != Node::Kind::map) {
-    if (names.empty()) node->reject(owner + " takes no value");
+    if (names.empty() || Scope::owns(parameters.all().front())) node->reject(owner + " takes no value");
     return {{names.front(), node}};
   }
   Arguments arguments;
@@ -197,6 +194,8 @@ Value read_value(const Node& node, const Parameter& parameter) {
         reject_kind(node, parameter, "one of " + join(parameter.words, ", "));
       return match_name(node, parameter.words, parameter.name);
     case ParameterKind::text:
+      if (node.kind == Node::Kind::list && takes_list(parameter)) return read_words(node, parameter);
+      [[fallthrough]];
     case ParameterKind::input_file:
     case ParameterKind::output_path:
       if (node.kind != Node::Kind::scalar) reject_kind(node, parameter, "text");
@@ -226,6 +225,8 @@ std::string describe_value(const Value& value) {
   for (const Numbers& row : std::get<Matrix>(value)) rows.push_back(describe_numbers(row));
   return fmt::format("[{}]", join(rows, ", "));
 }
+
+bool takes_list(const Parameter& parameter) { return parameter.max_items != Parameter().max_items; }
 
 bool has_minimum(const Parameter& parameter) {
   return std::isfinite(parameter.minimum) && parameter.minimum != std::numeric_limits<int>::min();

@@ -27,6 +27,7 @@ std::string describe_value(const Value& value);
 // "1 to 100", "at least 0", or nothing.
 std::string describe_range(const Parameter& parameter);
 
+bool takes_list(const Parameter& parameter);
 bool has_minimum(const Parameter& parameter);
 bool has_maximum(const Parameter& parameter);
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -18,6 +19,7 @@ constexpr std::size_t kV5Header = 124;
 constexpr std::uint32_t kUncompressed = 0;
 constexpr std::uint32_t kBitFields = 3;
 constexpr std::uint32_t kEmbeddedProfile = 0x4d424544;  // "MBED"
+constexpr std::uint32_t kLinkedProfile = 0x4c494e4b;    // "LINK"
 
 using Masks = std::array<std::uint32_t, 4>;  // Red, green, blue, alpha.
 constexpr Masks kBgraMasks = {0xff0000, 0xff00, 0xff, 0xff000000};
@@ -33,6 +35,7 @@ struct BmpHeader {
   std::optional<Resolution> resolution;
   std::uint64_t icc_offset = 0;
   std::size_t icc_bytes = 0;
+  bool has_color_space = false;  // As primaries, or as a link to a profile.
 };
 
 BmpHeader read_header(const InputFile& file) {
@@ -62,6 +65,8 @@ BmpHeader read_header(const InputFile& file) {
   } else if (header.bits == 32) {
     header.masks = {0xff0000, 0xff00, 0xff, size >= 56 ? field(66, 4) & 0xff000000 : 0};
   }
+  header.has_color_space =
+      size >= kV4Header && (field(70, 4) == kLinkedProfile || (field(70, 4) == 0 && field(74, 4) != 0));
   if (size >= kV5Header && field(70, 4) == kEmbeddedProfile) {
     header.icc_offset = kFileHeader + field(126, 4);
     header.icc_bytes = field(130, 4);
@@ -139,10 +144,23 @@ std::unique_ptr<Decoder> open_pixels(const InputFile& file, const BmpHeader& hea
 std::unique_ptr<Decoder> open_bmp(const InputFile& file, const ReadOptions& options) {
   const BmpHeader header = read_header(file);
   check_size(header.width, header.height, options);
+  if (header.compression > kBitFields)
+    throw IoError("is a BMP with a compression that is not supported; save it uncompressed");
   auto decoder = open_pixels(file, header, options);
   decoder->metadata = {.icc = file.read_some(header.icc_offset, header.icc_bytes),
                        .resolution = header.resolution};
   if (decoder->metadata.icc.size() != header.icc_bytes) throw_cut_off();
+  Contents& found = decoder->metadata.found;
+  const bool has_rows = header.compression == kUncompressed || header.compression == kBitFields;
+  const std::uint64_t end = has_rows ? header.layout.end(static_cast<int>(header.height))
+                                     : header.layout.offset + header.data_bytes;
+  if (has_rows || header.data_bytes > 0)
+    note_trailing_data(file, std::max(end, header.icc_offset + header.icc_bytes), found);
+  if (header.has_color_space) found.unknown_tags.insert("BMP colour space");
+  // Masks may give a channel more than the 8 bits that are read.
+  const int widest = std::popcount(
+      std::ranges::max(header.masks, {}, [](std::uint32_t mask) { return std::popcount(mask); }));
+  if (widest > 8) decoder->metadata.bits_per_sample = widest;
   return decoder;
 }
 

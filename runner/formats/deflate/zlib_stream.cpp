@@ -10,6 +10,7 @@
 
 #include "runner/base/io_error.h"
 #include "runner/formats/deflate/fast_deflate.h"
+#include "runner/formats/deflate/lane_inflate.h"
 #include "runner/formats/vector_clones.h"
 
 namespace pipeline {
@@ -64,29 +65,38 @@ struct TokenCounter {
 // Stores eight bytes at a time, and so scribbles past its end.
 struct BitWriter {
   const Bits* tokens;
+  const std::uint64_t* packed_literals;  // The code in the top bits, and its length in the lowest.
   std::uint8_t* at;
   std::uint64_t pending = 0;
   std::uint32_t pending_bits = 0;
 
-  PIPELINE_HD void add(Bits bits) {
-    pending |= std::uint64_t{bits.value} << pending_bits;
-    pending_bits += bits.count;
-  }
-  PIPELINE_HD void flush() {
+  // At most 56 bits.
+  PIPELINE_HD void put(std::uint64_t value, std::uint32_t count) {
+    pending |= value << pending_bits;
+    pending_bits += count;
     std::memcpy(at, &pending, sizeof pending);
     at += pending_bits / 8;
     pending >>= pending_bits & ~7U;
     pending_bits %= 8;
   }
-  PIPELINE_HD void put(Bits bits) {
-    add(bits);
-    flush();
-  }
+  PIPELINE_HD void put(Bits bits) { put(bits.value, bits.count); }
   PIPELINE_HD void token(int index) { put(tokens[index]); }
+
+  // Codes are shifted in from the top. The lengths that come with them stay in the lowest byte, below all
+  // codes.
   PIPELINE_HD void literals(std::uint64_t word) {
+    std::array<std::uint64_t, 2> halves{};
+    std::array<std::uint8_t, 2> counts{};
     for (int i = 0; i < 8; ++i) {
-      add(tokens[word >> 8 * i & 0xff]);
-      if (i % 4 == 3) flush();
+      const std::uint64_t literal = packed_literals[word >> 8 * i & 0xff];
+      halves[i / 4] = halves[i / 4] >> literal % 64 | literal;
+      counts[i / 4] += literal;
+    }
+    const std::uint32_t count = counts[0] + counts[1];
+    if (count <= 56) [[likely]] {
+      put((halves[0] >> counts[1] | halves[1]) >> (64 - count), count);
+    } else {
+      for (int half = 0; half < 2; ++half) put(halves[half] >> (64 - counts[half]), counts[half]);
     }
   }
 };
@@ -104,7 +114,12 @@ PIPELINE_CODEC_CLONES fast_deflate::TokenCounts count_tokens(ByteView data) {
 }
 
 PIPELINE_CODEC_CLONES void write_tokens(ByteView data, const Code& code, HostBuffer& stream) {
-  BitWriter writer = {code.tokens.data(), data_of(stream)};
+  std::array<std::uint64_t, 256> literals{};
+  for (std::size_t i = 0; i < literals.size(); ++i) {
+    const Bits bits = code.tokens[i];
+    literals[i] = std::rotr(std::uint64_t{bits.value}, static_cast<int>(bits.count)) | bits.count;
+  }
+  BitWriter writer = {code.tokens.data(), literals.data(), data_of(stream)};
   fast_deflate::put_header(code, writer);
   for (std::size_t piece = 0; piece < fast_deflate::piece_count(data.size()); ++piece) {
     fast_deflate::tokenize(data.data(), data.size(), piece, writer);
@@ -180,6 +195,7 @@ std::optional<HostBuffer> recompress_if_poor(ByteView stream, std::size_t data_b
 }
 
 Inflated inflate(ByteView stream, std::span<std::uint8_t> data) {
+  if (inflate_in_lanes(stream, data)) return Inflated::exactly;
   switch (libdeflate_zlib_decompress(decompressor(), stream.data(), stream.size(), data.data(), data.size(),
                                      nullptr)) {
     case LIBDEFLATE_SUCCESS:

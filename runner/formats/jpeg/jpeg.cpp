@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +12,8 @@
 #include <jpeglib.h>
 #include <jerror.h>
 // clang-format on
+
+#include "runner/formats/jpeg/jpeg_huffman.h"
 
 namespace pipeline {
 namespace {
@@ -78,6 +82,19 @@ std::vector<JSAMPROW> rows_of(const Picture& picture) {
 }
 
 // JPEG files store CMYK inverted, as Photoshop does.
+void invert(std::span<std::uint8_t> inks) {
+  for (std::uint8_t& ink : inks) ink = UINT8_MAX - ink;
+}
+
+void write_cmyk(jpeg_compress_struct& codec, const std::vector<JSAMPROW>& rows) {
+  for (const JSAMPLE* row : rows) {
+    Bytes inks(row, row + std::size_t{4} * codec.image_width);
+    invert(inks);
+    JSAMPROW from = inks.data();
+    jpeg_write_scanlines(&codec, &from, 1);
+  }
+}
+
 void read_cmyk(jpeg_decompress_struct& codec, const std::vector<JSAMPROW>& rows) {
   Bytes inks(std::size_t{4} * codec.output_width);
   for (JSAMPROW row : rows) {
@@ -89,9 +106,8 @@ void read_cmyk(jpeg_decompress_struct& codec, const std::vector<JSAMPROW>& rows)
   }
 }
 
-}  // namespace
-
-Picture decode_jpeg(ByteView file, const ImageFormat& format, HostPool& pool, Warnings& warnings) {
+Picture decompress_jpeg(ByteView file, const ImageFormat& format, HostPool& pool, Warnings& warnings,
+                        bool fast_huffman) {
   Codec<jpeg_decompress_struct> codec;
   codec.client_data = &warnings;
   jpeg_create_decompress(&codec);
@@ -99,18 +115,35 @@ Picture decode_jpeg(ByteView file, const ImageFormat& format, HostPool& pool, Wa
   jpeg_read_header(&codec, TRUE);
   const bool is_cmyk = codec.num_components == 4;
   const Shape shape = {static_cast<int>(codec.image_width), static_cast<int>(codec.image_height),
-                       is_cmyk ? 3 : codec.num_components};
+                       is_cmyk && format.shape.channels == 3 ? 3 : codec.num_components};
   if (shape != format.shape) throw IoError("damaged JPEG: its headers disagree about its size");
 
   jpeg_start_decompress(&codec);
+  std::optional<FastHuffman> huffman;
+  if (fast_huffman && FastHuffman::suits(codec)) huffman.emplace(codec);
   Picture picture = allocate_picture(format, pool);
   std::vector<JSAMPROW> rows = rows_of(picture);
-  if (is_cmyk) read_cmyk(codec, rows);
+  if (is_cmyk && shape.channels == 3) read_cmyk(codec, rows);
   while (codec.output_scanline < codec.output_height) {
     jpeg_read_scanlines(&codec, &rows[codec.output_scanline], codec.output_height - codec.output_scanline);
   }
-  jpeg_finish_decompress(&codec);
+  // FastHuffman has already met the end of the picture.
+  if (!huffman) jpeg_finish_decompress(&codec);
+  if (shape.channels == 4) invert({data_of(picture.bytes), format.bytes()});
   return picture;
+}
+
+}  // namespace
+
+Picture decode_jpeg(ByteView file, const ImageFormat& format, HostPool& pool, Warnings& warnings,
+                    bool fast_huffman) {
+  const std::size_t earlier_warnings = warnings.size();
+  try {
+    return decompress_jpeg(file, format, pool, warnings, fast_huffman);
+  } catch (const FastHuffman::IrregularScan&) {
+    warnings.resize(earlier_warnings);
+    return decompress_jpeg(file, format, pool, warnings, false);
+  }
 }
 
 Bytes encode_jpeg(const Picture& picture, const JpegSettings& settings, bool thorough) {
@@ -122,7 +155,7 @@ Bytes encode_jpeg(const Picture& picture, const JpegSettings& settings, bool tho
   codec.image_width = shape.width;
   codec.image_height = shape.height;
   codec.input_components = shape.channels;
-  codec.in_color_space = shape.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+  codec.in_color_space = shape.channels == 1 ? JCS_GRAYSCALE : (shape.channels == 3 ? JCS_RGB : JCS_CMYK);
   jpeg_set_defaults(&codec);
   jpeg_set_quality(&codec, settings.quality, TRUE);
   if (shape.channels == 3) {
@@ -132,7 +165,11 @@ Bytes encode_jpeg(const Picture& picture, const JpegSettings& settings, bool tho
   codec.optimize_coding = thorough ? TRUE : FALSE;
 
   jpeg_start_compress(&codec, TRUE);
-  jpeg_write_scanlines(&codec, rows_of(picture).data(), shape.height);
+  if (shape.channels == 4) {
+    write_cmyk(codec, rows_of(picture));
+  } else {
+    jpeg_write_scanlines(&codec, rows_of(picture).data(), shape.height);
+  }
   jpeg_finish_compress(&codec);
   destination.bytes.resize(destination.bytes.size() - destination.free_in_buffer);
   return std::move(destination.bytes);

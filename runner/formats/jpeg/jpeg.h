@@ -7,8 +7,9 @@
 namespace pipeline {
 
 // `format` is 8-bit grey or RGB, of the file's size; CMYK becomes RGB. Where libjpeg would warn and fill the
-// rest with grey, this throws IoError.
-Picture decode_jpeg(ByteView file, const ImageFormat& format, HostPool& pool, Warnings& warnings);
+// rest with grey, this throws IoError. `fast_huffman` changes nothing but the speed.
+Picture decode_jpeg(ByteView file, const ImageFormat& format, HostPool& pool, Warnings& warnings,
+                    bool fast_huffman = true);
 
 // A whole file with no metadata. `thorough` fits the Huffman codes to the picture.
 Bytes encode_jpeg(const Picture& picture, const JpegSettings& settings, bool thorough);

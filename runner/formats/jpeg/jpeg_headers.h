@@ -21,6 +21,7 @@ enum class JpegMarker : std::uint8_t {
   jfif = 0xe0,
   exif_or_xmp = 0xe1,
   icc_or_pictures = 0xe2,
+  boxes = 0xeb,
   photoshop = 0xed,
   adobe = 0xee,
   comment = 0xfe,

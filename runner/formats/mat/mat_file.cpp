@@ -149,6 +149,7 @@ class MatReader final : public ArrayReader {
     const std::vector<Variable> variables = file.list();
     const matvar_t& variable = choose(variables, options.variable);
     name_ = name_of(variable);
+    if (variables.size() > 1) found.extras.insert(Extra::other_variables);
     const auto type = type_of(variable);
     if (!type) throw IoError(fmt::format("{} is not a full numeric array", in_quotes(name_)));
     if (variable.isComplex != 0) throw_complex();

@@ -18,11 +18,13 @@ class NiftiReader final : public ArrayReader {
     format = checked_format(nifti.sizes(), {Axis::x, Axis::y, Axis::z}, nifti.type(), options)
                  .packed(IndexOrder::first_fastest);
     format.scaling = nifti.scaling();
-    if (nifti.voxel_offset() + format.bytes() > input_.most_bytes()) throw_cut_off();
-    Bytes extensions(nifti.voxel_offset() - fixed.size());
+    const std::uint64_t offset = nifti.voxel_offset(ends_after(fixed.size() + format.bytes()));
+    if (offset + format.bytes() > input_.most_bytes()) throw_cut_off();
+    Bytes extensions(offset - fixed.size());
     input_.read(extensions);
     nifti.set_extensions(extensions);
     order_ = nifti.order();
+    nifti.list_tags(found);
     calibration = nifti.calibration();
     header = std::make_shared<ArrayHeader>(ArrayHeader{std::move(nifti)});
   }
@@ -30,12 +32,19 @@ class NiftiReader final : public ArrayReader {
   HostBuffer read_numbers(HostPool& pool) override {
     HostBuffer numbers = pool.allocate(format.bytes());
     input_.read({data_of(numbers), numbers.size()});
-    if (input_.finish()) extras.insert(Extra::trailing_data);
+    if (input_.finish()) found.extras.insert(Extra::trailing_data);
     if (order_ == ByteOrder::big) swap_bytes(format, numbers);
     return numbers;
   }
 
  private:
+  // A gzip file closes with its length, less multiples of 2^32.
+  bool ends_after(std::uint64_t bytes) const {
+    if (text_of(file_.read_some(0, 2)) != "\x1f\x8b") return file_.size() == bytes;
+    return load_number(file_.read_some(file_.size() - 4, 4).data(), 4, ByteOrder::little) ==
+           (bytes & UINT32_MAX);
+  }
+
   InputFile file_;
   InputStream input_;
   ByteOrder order_ = ByteOrder::little;
@@ -43,21 +52,14 @@ class NiftiReader final : public ArrayReader {
 
 void follow_geometry(NiftiHeader& header, const OutgoingArray& outgoing) {
   if (!outgoing.options.geometry_changed) return;
-  if (!outgoing.options.only_trimmed) {
-    outgoing.warnings.emplace_back(
-        header.has_position()
-            ? "a stage moved the voxels, so qform and sform are marked unknown; the voxel size is the input's"
-            : "a stage moved the voxels, and the voxel size is still the input's");
-    return header.forget_position();
+  const PixelMap& map = outgoing.options.pixel_map;
+  // To follow a flip or a turn would undo it in every viewer.
+  if (!map.keeps_axes() && header.has_position()) {
+    report_losses({"a stage turned or mirrored the voxels, so qform and sform are marked unknown"},
+                  outgoing.options, outgoing.warnings);
+    header.forget_position();
   }
-  // Each result lies at the centre of its window.
-  const std::vector<std::uint64_t> before = header.sizes();
-  std::array<double, 3> first{};
-  for (std::size_t i = 0; i < std::min(first.size(), before.size()); ++i) {
-    const std::size_t after = outgoing.array.format.size_along(static_cast<Axis>(i));
-    first.at(i) = (static_cast<double>(before[i]) - static_cast<double>(after)) / 2;
-  }
-  header.move_origin(first);
+  header.follow(map);
 }
 
 NiftiHeader header_for(const OutgoingArray& outgoing) {

@@ -161,10 +161,12 @@ Scaling NiftiHeader::scaling() const {
   return stated;
 }
 
-std::uint64_t NiftiHeader::voxel_offset() const {
+std::uint64_t NiftiHeader::voxel_offset(bool is_tight) const {
   const double offset = get(kVoxOffset);
   const std::uint64_t earliest = fixed_bytes(bytes_) + kExtenderBytes;
-  if (offset == 0) return earliest;
+  // Older writers state the fixed part's size or nothing, with or without the bytes that announce extensions.
+  if (offset == 0 || offset == static_cast<double>(fixed_bytes(bytes_)))
+    return is_tight ? fixed_bytes(bytes_) : earliest;
   if (offset >= static_cast<double>(earliest) && offset <= INT32_MAX)
     return static_cast<std::uint64_t>(offset);
   throw IoError(fmt::format("damaged header: its voxels would start at byte {}", offset));
@@ -235,6 +237,16 @@ Calibration NiftiHeader::calibration() const {
 
 bool NiftiHeader::has_position() const { return get(kQformCode) > 0 || get(kSformCode) > 0; }
 
+void NiftiHeader::list_tags(Contents& found) const {
+  std::set<std::string>& names = found.own_tags;
+  const bool has_size =
+      std::ranges::any_of(calibration().spacing, [](double step) { return step != 0 && step != 1; });
+  if (has_position() || has_size) found.extras.insert(Extra::resolution);
+  if (bytes_.at(fixed_bytes(bytes_)) != 0) names.insert("NIfTI extensions");
+  if (bytes_.at(kDescription.by_version.at(is_second_version_ ? 1 : 0).offset) != 0)
+    names.insert("description");
+}
+
 bool NiftiHeader::has_same_geometry(const NiftiHeader& other) const {
   // As nibabel picks it.
   const auto affine_of = [](const NiftiHeader& header) {
@@ -254,7 +266,10 @@ bool NiftiHeader::has_same_geometry(const NiftiHeader& other) const {
   return true;
 }
 
-void NiftiHeader::move_origin(const std::array<double, 3>& indices) {
+void NiftiHeader::follow(const PixelMap& map) {
+  // Indices name the centres of voxels.
+  const PixelMap::Point first = map.to_input({0.5, 0.5});
+  const std::array indices{first.x - 0.5, first.y - 0.5, map.first_slice};
   const auto moved = [&](const std::array<double, 4>& row) {
     return row[0] * indices[0] + row[1] * indices[1] + row[2] * indices[2] + row[3];
   };
@@ -262,6 +277,14 @@ void NiftiHeader::move_origin(const std::array<double, 3>& indices) {
     if (get(kQformCode) > 0) set(kQoffset, moved(qform()[row]), row);
     if (get(kSformCode) > 0) set(kSrow, moved(sform()[row]), 4 * row + 3);
   }
+  if (map.is_shift()) return;
+  for (std::size_t row = 0; row < 3 && get(kSformCode) > 0; ++row) {
+    set(kSrow, get(kSrow, 4 * row) * map.across.x, 4 * row);
+    set(kSrow, get(kSrow, 4 * row + 1) * map.down.y, 4 * row + 1);
+  }
+  const PixelMap::Point size = map.pixel_size({get(kPixdim, 1), get(kPixdim, 2)});
+  set(kPixdim, size.x, 1);
+  set(kPixdim, size.y, 2);
 }
 
 void NiftiHeader::forget_position() {

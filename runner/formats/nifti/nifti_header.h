@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "runner/base/bytes.h"
+#include "runner/formats/contents.h"
 #include "runner/frame/description.h"
+#include "stages/core/pixel_map.h"
 
 namespace pipeline {
 
@@ -29,7 +31,8 @@ class NiftiHeader {
   std::vector<std::uint64_t> sizes() const;
   NumberType type() const;
   Scaling scaling() const;
-  std::uint64_t voxel_offset() const;
+  // `is_tight` says that the file has just room for the fixed part and the voxels.
+  std::uint64_t voxel_offset(bool is_tight) const;
 
   ByteOrder order() const { return order_; }
   const Bytes& bytes() const { return bytes_; }
@@ -39,10 +42,11 @@ class NiftiHeader {
 
   Calibration calibration() const;
   bool has_position() const;
+  void list_tags(Contents& found) const;
   // Whether the voxels have the same size and position, to within float rounding.
   bool has_same_geometry(const NiftiHeader& other) const;
-  // Makes the first voxel the one that had these indices.
-  void move_origin(const std::array<double, 3>& indices);
+  // Gives the voxels the size, and unless they were turned the position, of those that they were made from.
+  void follow(const PixelMap& map);
   void forget_position();
   // For values of another kind than the file's: the display range and the intent.
   void forget_meaning();

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "stages/core/color_tag.h"
 #include "stages/core/image.h"
 
 // Shared by the files of the general route alone.
@@ -27,6 +28,18 @@ inline std::optional<PixelType> pixel_type(OIIO::TypeDesc type) {
   }
   return std::nullopt;
 }
+
+// They say how the source was encoded, and would steer the writer or be false of the new file. `name` is in
+// lower case.
+bool describes_encoding(std::string_view name);
+// It says something about the picture that a user would miss.
+bool is_descriptive(const OIIO::ParamValue& attribute, std::string_view format_name);
+// It is reason enough to give a file an EXIF block.
+bool makes_exif(const OIIO::ParamValue& attribute);
+
+// What an OpenEXR header says of its colours, and the attributes that say it.
+ColorTag exr_color(const OIIO::ImageSpec& spec);
+void set_exr_color(const ColorTag& color, OIIO::ImageSpec& spec);
 
 // OpenImageIO's messages run over several lines, and repeat the file's name.
 std::string tidy_message(std::string message, const std::string& path);

@@ -4,12 +4,19 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <climits>
 #include <map>
+#include <mutex>
+#include <utility>
 
 #include "runner/base/text.h"
+#include "runner/formats/deflate/packed_rows.h"
+#include "runner/formats/exr/exr_blocks.h"
 #include "runner/formats/openimageio/attributes.h"
+#include "runner/formats/openimageio/exr_chroma.h"
+#include "runner/formats/openimageio/exr_parts.h"
 #include "runner/formats/openimageio/general_route.h"
+#include "runner/formats/unread_parts.h"
+#include "stages/profiles/standards.h"
 
 namespace pipeline {
 namespace {
@@ -39,11 +46,6 @@ Alpha alpha_of(const OIIO::ImageSpec& spec, std::string_view format) {
 }
 
 PixelType type_of(const OIIO::ImageSpec& spec) {
-  const auto is_float = [](OIIO::TypeDesc type) { return type.is_floating_point(); };
-  if (std::ranges::any_of(spec.channelformats, is_float) &&
-      !std::ranges::all_of(spec.channelformats, is_float)) {
-    throw IoError("mixes integer and floating-point channels, which is not supported");
-  }
   const auto type = pixel_type(spec.format);
   if (!type) throw IoError(fmt::format("has {} pixels, which are not supported", spec.format.c_str()));
   return *type;
@@ -51,24 +53,15 @@ PixelType type_of(const OIIO::ImageSpec& spec) {
 
 // Refuses a file that holds more pictures than the first, unless the rest only repeat it.
 void check_other_pictures(OIIO::ImageInput& input, std::string_view format, Extras& extras) {
-  if (format == "webp") {  // Its reader does not recover from a seek past the last frame.
-    if (input.spec().get_int_attribute("oiio:Movie") != 0) throw_animated();
-    return;
-  }
+  if (format == "gif") return;  // Its own reader has counted them.
   if (format == "psd") {
     if (input.seek_subimage(1, 0)) extras.insert(Extra::layers);
   } else {
-    bool has_reduced = input.seek_subimage(0, 1);
-    for (int index = 1; input.seek_subimage(index, 0); ++index) {
-      if ((input.spec().get_int_attribute("tiff:subfiletype") & 1) == 0) {
-        const char* kind = format == "tiff" ? "pages" : format == "openexr" ? "parts" : "pictures";
-        throw IoError(
-            fmt::format("holds several {}, which is not supported; split it into one file each{}", kind,
-                        format == "tiff" ? ", or take it as a volume with input.volume or --volume" : ""));
-      }
-      has_reduced = true;
+    for (int part = 0; part == 0 || (format == "openexr" && input.seek_subimage(part, 0)); ++part) {
+      if (input.seek_subimage(part, 1)) extras.insert(Extra::smaller_copies);
     }
-    if (has_reduced) extras.insert(Extra::smaller_copies);
+    if (format != "openexr" && input.seek_subimage(1, 0))
+      throw IoError("holds several pictures, which is not supported; split it into one file each");
   }
   (void)input.geterror();
   if (!input.seek_subimage(0, 0)) throw IoError("cannot be read: " + input.geterror());
@@ -77,7 +70,10 @@ void check_other_pictures(OIIO::ImageInput& input, std::string_view format, Extr
 std::optional<Resolution> resolution_of(const OIIO::ImageSpec& spec) {
   const double x = spec.get_float_attribute("XResolution");
   const double y = spec.get_float_attribute("YResolution", static_cast<float>(x));
-  if (!(x > 0 && y > 0)) return std::nullopt;
+  if (!(x > 0 && y > 0)) {
+    const double aspect = spec.get_float_attribute("PixelAspectRatio", 1);
+    return aspect > 0 && aspect != 1 ? std::optional(Resolution{1, aspect}) : std::nullopt;
+  }
   const std::string unit = to_lower(std::string(spec.get_string_attribute("ResolutionUnit")));
   const std::map<std::string, double> units_per_inch = {{"in", 1},    {"inch", 1},   {"cm", 2.54},
                                                         {"mm", 25.4}, {"m", 0.0254}, {"meter", 0.0254}};
@@ -86,35 +82,54 @@ std::optional<Resolution> resolution_of(const OIIO::ImageSpec& spec) {
   return Resolution{x * found->second, y * found->second, true};
 }
 
+// A raw file's time is that of the exposure.
+void spell_date_as_exif(OIIO::ImageSpec& spec) {
+  std::string date = spec.get_string_attribute("DateTime");
+  if (date.empty()) return;
+  std::ranges::replace(date, '-', ':');
+  spec.attribute("DateTime", date);
+  if (spec.get_string_attribute("Exif:DateTimeOriginal").empty())
+    spec.attribute("Exif:DateTimeOriginal", date);
+}
+
+void note_attributes(const OIIO::ImageSpec& spec, std::string_view format, Contents& found) {
+  constexpr int kPhotoshopCmyk = 4;  // Multichannel, duotone and Lab follow.
+  if (spec.get_int_attribute("psd:ColorMode") >= kPhotoshopCmyk) found.extras.insert(Extra::color_model);
+  const bool has_exif = std::ranges::any_of(spec.extra_attribs, makes_exif);
+  if (has_exif) found.extras.insert(Extra::exif);
+  for (const OIIO::ParamValue& attribute : spec.extra_attribs) {
+    const std::string& name = attribute.name().string();
+    if (!is_descriptive(attribute, format) || makes_exif(attribute) ||
+        (has_exif && (name == "DateTime" || name == "Software")))
+      continue;
+    found.own_tags.insert(name.starts_with("IPTC:") ? "IPTC data"
+                                                    : "attribute " + name.substr(name.find(':') + 1));
+  }
+}
+
 Metadata metadata_of(const OIIO::ImageSpec& spec, std::string_view format) {
   Metadata metadata;
   if (format == "openexr") {
     metadata.data_window = {spec.x, spec.y, spec.width, spec.height};
     metadata.display_window = {spec.full_x, spec.full_y, spec.full_width, spec.full_height};
     metadata.channel_names = spec.channelnames;
+    metadata.color = exr_color(spec);
     for (const OIIO::TypeDesc& type : spec.channelformats) {
       metadata.channel_types.push_back(pixel_type(type).value_or(PixelType::float32));
     }
   }
+  if (format == "hdr") metadata.color = {"bt709", std::string(kLinearTransfer)};
   metadata.bits_per_sample = spec.get_int_attribute("oiio:BitsPerSample");
   if (const OIIO::ParamValue* icc = spec.find_attribute("ICCProfile")) {
     append(metadata.icc,
            {static_cast<const std::uint8_t*>(icc->data()), static_cast<std::size_t>(icc->datasize())});
   }
   metadata.resolution = resolution_of(spec);
-  metadata.attributes = std::make_shared<Attributes>(Attributes{spec});
+  Attributes attributes{spec};
+  if (format == "raw") spell_date_as_exif(attributes.spec);
+  note_attributes(attributes.spec, format, metadata.found);
+  metadata.attributes = std::make_shared<Attributes>(std::move(attributes));
   return metadata;
-}
-
-// OpenImageIO allocates a GIF's canvas on opening it, and counts its bytes in an int.
-void check_gif_size(const InputFile& file, const ReadOptions& options) {
-  std::array<std::uint8_t, 4> sides{};
-  file.read(6, sides.data(), sides.size());
-  const auto width = static_cast<std::int64_t>(load_number(sides.data(), 2, ByteOrder::little));
-  const auto height = static_cast<std::int64_t>(load_number(&sides[2], 2, ByteOrder::little));
-  check_size(width, height, options);
-  check_plausible(width, height, file, 4096);
-  if (4 * width * height > INT_MAX) throw IoError("is a GIF of 2^29 pixels or more, which is not supported");
 }
 
 // OpenImageIO does not notice where a Zfile ends. One that is gzipped closes with its length.
@@ -146,13 +161,24 @@ class WatchedFile final : public OIIO::Filesystem::IOProxy {
       count = 0;
     }
     if (count < bytes) fell_short = true;
+    const std::scoped_lock lock(mutex_);
+    furthest_ = std::max<std::uint64_t>(furthest_, offset + count);
     return count;
   }
+
+  // The end of what was read since the last call.
+  std::uint64_t take_furthest() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(furthest_, 0);
+  }
+  const InputFile& file() const { return file_; }
 
   std::atomic<bool> fell_short = false;
 
  private:
   const InputFile& file_;
+  std::mutex mutex_;
+  std::uint64_t furthest_ = 0;
 };
 
 // OpenImageIO prints the errors that nobody fetched.
@@ -172,12 +198,17 @@ class GeneralDecoder final : public Decoder {
       (void)OIIO::geterror();
       throw IoError(fmt::format("is a {} file, which this build of OpenImageIO cannot read", name));
     }
-    if (name == "gif") check_gif_size(file, options);
-    if (name == "openexr") input_.file->set_ioproxy(&watched_);
+    is_watched_ = (name == "openexr" || name == "targa" || name == "hdr" || name == "rla") &&
+                  input_.file->supports("ioproxy") != 0;
+    note_unread_parts(file, name, unread_);
+    if (is_watched_) input_.file->set_ioproxy(&watched_);
     OIIO::ImageSpec request;
     request.attribute("oiio:UnassociatedAlpha", 1);
+    const bool is_linear_raw = name == "raw" && options.raw != RawColor::srgb;
+    if (is_linear_raw) request.attribute("raw:ColorSpace", options.raw == RawColor::aces ? "ACES" : "linear");
     OIIO::ImageSpec spec;
     if (!input_.file->open(path_, spec, request)) fail();
+    if (name == "openexr") spec = merge_parts(*input_.file, layout_);
 
     if (spec.deep) throw IoError("is a deep image, which is not supported");
     if (spec.depth > 1) throw IoError("is a volume, which is not supported");
@@ -186,25 +217,63 @@ class GeneralDecoder final : public Decoder {
     format = {{spec.width, spec.height, spec.nchannels}, type_of(spec), alpha_of(spec, name)};
     if (name == "zfile") check_zfile_is_whole(file, format);
     metadata = metadata_of(spec, name);
-    check_other_pictures(*input_.file, name, extras);
+    if (name == "openexr") metadata.exr = std::make_shared<const ExrLayout>(layout_);
+    is_merged_ = layout_.parts.size() > 1 || mixes_integers_and_floats(spec);
+    window_ = metadata.data_window;
+    if (is_linear_raw) {
+      metadata.color = {options.raw == RawColor::aces ? "ap0" : "bt709", std::string(kLinearTransfer)};
+      metadata.color.space = find_standard_space(metadata.color)->names.front();
+      metadata.icc.clear();
+    }
+    metadata.found.extras.merge(unread_.extras);
+    metadata.found.unknown_tags = unread_.unknown_tags;
+    check_other_pictures(*input_.file, name, metadata.found.extras);
 
-    // libheif and LibRaw turn the picture themselves, and no viewer turns an OpenEXR.
+    // LibRaw turns the picture itself, and no viewer turns an OpenEXR.
     const int stated = spec.get_int_attribute("Orientation", 1);
-    if (name != "heif" && name != "raw" && name != "openexr" && stated >= 1 && stated <= 8)
-      orientation = stated;
+    if (name != "raw" && name != "openexr" && stated >= 1 && stated <= 8) orientation = stated;
   }
 
   Picture read(HostPool& pool) override {
     Picture picture = allocate_picture(format, pool);
     watched_.fell_short = false;  // The header is read in blocks that may pass the end.
-    const bool done = input_.file->read_image(0, 0, 0, format.shape.channels, library_type(format.type),
-                                              picture.bytes.data());
-    if (watched_.fell_short) throw_cut_off();
+    watched_.take_furthest();
+    const bool done = is_merged_ ? read_parts(*input_.file, window_, layout_, picture, pool)
+                                 : input_.file->read_image(0, 0, 0, format.shape.channels,
+                                                           library_type(format.type), picture.bytes.data());
+    if (is_merged_) metadata.exr = std::make_shared<const ExrLayout>(layout_);
+    if (watched_.fell_short && name_ == "openexr") throw_cut_off();
     if (!done || input_.file->has_error()) fail();
+    if (is_watched_ && !ends_with_more_of_its_own())
+      note_trailing_data(watched_.file(), watched_.take_furthest(), metadata.found);
     return picture;
   }
 
+  std::optional<Picture> read_encoded(HostPool& pool, Encoding encoding) override {
+    const InputFile& file = watched_.file();
+    if (encoding != Encoding::row_blocks || name_ != "openexr" ||
+        !suits_device_inflate(file.size(), format.bytes()))
+      return std::nullopt;
+    const std::string method = metadata.attributes->spec.get_string_attribute("compression");
+    if (is_merged_ || !metadata.channel_types.empty() || !method.starts_with("zip") ||
+        !suits_device_blocks(format, method == "zips" ? 1 : kExrZipRows))
+      return std::nullopt;
+    HostBuffer bytes = file.read_all(pool);
+    auto blocks = find_exr_blocks(view_of(bytes), format, metadata.channel_names);
+    if (!blocks) return std::nullopt;
+    note_trailing_data(file, blocks->streams.back().offset + blocks->streams.back().bytes, metadata.found);
+    return Picture{
+        .format = format, .encoding = encoding, .bytes = std::move(bytes), .blocks = std::move(*blocks)};
+  }
+
  private:
+  bool ends_with_more_of_its_own() const {
+    const InputFile& file = watched_.file();
+    const Bytes end = file.read_some(file.size() - std::min<std::uint64_t>(file.size(), 18), 16);
+    return metadata.found.extras.contains(Extra::smaller_copies) ||
+           (name_ == "targa" && text_of(end) == "TRUEVISION-XFILE");
+  }
+
   [[noreturn]] void fail() const {
     throw IoError(
         fmt::format("cannot be read as {}: {}", name_, tidy_message(input_.file->geterror(), path_)));
@@ -213,6 +282,11 @@ class GeneralDecoder final : public Decoder {
   std::string name_;
   std::string path_;
   WatchedFile watched_;
+  bool is_watched_ = false;
+  Contents unread_;
+  ExrLayout layout_;
+  bool is_merged_ = false;
+  PixelBox window_;
   QuietInput input_;
 };
 
@@ -248,6 +322,7 @@ std::string tidy_message(std::string message, const std::string& path) {
 
 std::unique_ptr<Decoder> open_general(const InputFile& file, std::string_view format_name,
                                       const ReadOptions& options) {
+  if (auto chroma = format_name == "openexr" ? open_luminance_chroma(file, options) : nullptr) return chroma;
   return std::make_unique<GeneralDecoder>(file, format_name, options);
 }
 

@@ -23,6 +23,9 @@ void write_general(OutputFile& file, const Outgoing& outgoing);
 // replaces the size and the pixels, so that both routes write the same metadata.
 Bytes one_pixel_file(const Outgoing& outgoing);
 
+// The seconds from one frame to the next, by the rate that an EXR, DPX or Cineon file tells; otherwise 0.
+double frame_interval(const Attributes& attributes);
+
 // The source's own EXIF block, or else one made from its attributes; empty when there is nothing to say.
 Bytes exif_block(const Outgoing& outgoing);
 

@@ -9,7 +9,7 @@ namespace pipeline {
 
 inline constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
 
-// Takes what a chunk says into `metadata`, and ignores the chunks that say nothing that outlasts an edit.
+// Takes what a chunk says into `metadata`, or states there that no output will hold it.
 void read_png_chunk(std::string_view type, ByteView data, Metadata& metadata, Warnings& warnings);
 
 void append_png_chunk(Bytes& file, std::string_view type, ByteView data);

@@ -5,11 +5,13 @@
 #include <bit>
 #include <cstring>
 
+#include "runner/formats/deflate/packed_rows.h"
 #include "runner/formats/deflate/zlib_stream.h"
-#include "runner/formats/exif.h"
 #include "runner/formats/openimageio/general_route.h"
 #include "runner/formats/png/png_chunks.h"
 #include "runner/formats/png/png_rows.h"
+#include "runner/formats/png/png_stream.h"
+#include "runner/formats/tags/exif.h"
 
 namespace pipeline {
 namespace {
@@ -56,6 +58,8 @@ class PngDecoder final : public Decoder {
     for (;;) {
       const ChunkHead chunk = read_chunk_head(file, data_offset_, file.read_some(data_offset_, kChunkHead));
       const bool is_first = data_offset_ == kPngSignature.size();
+      if (chunk.type == "CgBI")
+        throw IoError("is a PNG in Apple's own variant for apps; revert it with Xcode's pngcrush");
       if (is_first != (chunk.type == "IHDR")) throw_damaged("its header is not its first chunk");
       if (chunk.type == "IDAT") break;
       Bytes rest(chunk.bytes + kCrc);
@@ -63,7 +67,7 @@ class PngDecoder final : public Decoder {
       read_leading_chunk(chunk.type, checked_data(chunk, rest));
       data_offset_ += kChunkHead + rest.size();
     }
-    orientation = exif_orientation(metadata.exif);
+    orientation = exif_orientation(metadata.exif.empty() ? exif_at_end() : metadata.exif);
     if (!is_covered_) {
       general_ = open_general(file, "png", options);
       format = general_->format;
@@ -74,18 +78,45 @@ class PngDecoder final : public Decoder {
     // On either route, since libpng is never asked to read as far as the last checksums.
     HostBuffer stream = gather_stream(pool);
     if (general_) return general_->read(pool);
+    return decode_png_stream(view_of(stream), format, pool);
+  }
 
-    Picture picture = {format, Encoding::pixels, pool.allocate(kUnfilterLead + filtered_bytes(format))};
-    std::uint8_t* filtered = data_of(picture.bytes) + kUnfilterLead;
-    if (inflate(view_of(stream), {filtered, filtered_bytes(format)}) != Inflated::exactly ||
-        !unfilter_rows(filtered, format, data_of(picture.bytes))) {
-      throw_damaged("its pixel data does not decode to a picture of its size");
-    }
-    picture.bytes.shrink(format.bytes());
-    return picture;
+  std::optional<Picture> read_encoded(HostPool& pool, Encoding encoding) override {
+    if (encoding != Encoding::png_stream || general_ ||
+        !suits_device_inflate(file_.size() - data_offset_, filtered_bytes(format)))
+      return std::nullopt;
+    return Picture{format, encoding, gather_stream(pool)};
   }
 
  private:
+  // Some writers put it after the pixels. Walking through all the chunks would cost a read for each.
+  Bytes exif_at_end() const {
+    const std::uint64_t bytes = std::min<std::uint64_t>(file_.size() - data_offset_, 80 << 10);
+    const Bytes tail = file_.read_some(file_.size() - bytes, bytes);
+    for (std::size_t at = 4; (at = text_of(tail).find("eXIf", at)) != std::string_view::npos; ++at) {
+      const std::size_t length = load_number(&tail[at - 4], 4, ByteOrder::big);
+      if (at + 4 + length + kCrc > tail.size()) continue;
+      const ByteView chunk = ByteView(tail).subspan(at, 4 + length);
+      if (crc32_of(chunk) == load_number(&tail[at + chunk.size()], kCrc, ByteOrder::big))
+        return exif_without_prefix(chunk.subspan(4));
+    }
+    return {};
+  }
+
+  // The output has no palette and at least 8 bits, so its background colour is spelled in those.
+  void read_background(ByteView data) {
+    Bytes color;
+    const auto put = [&](std::uint64_t value) { append_number(color, 2, ByteOrder::big, value); };
+    if (data.size() == 1 && 3U * data[0] + 3 <= palette_.size()) {
+      for (std::size_t i = 0; i < 3; ++i) put(palette_[3 * data[0] + i]);
+    } else if (data.size() == 2 && bits_ < 8) {
+      put(load_number(data.data(), 2, ByteOrder::big) * 255 / ((1U << bits_) - 1));
+    } else if (data.size() > 1) {
+      append(color, data);
+    }
+    if (!color.empty()) read_png_chunk("bKGD", color, metadata, warnings);
+  }
+
   void read_header(ByteView data) {
     if (data.size() != 13) throw_damaged("its header has the wrong length");
     const auto width = static_cast<std::int64_t>(load_number(data.data(), 4, ByteOrder::big));
@@ -106,6 +137,8 @@ class PngDecoder final : public Decoder {
     format = {{static_cast<int>(width), static_cast<int>(height), channels},
               bits == 16 ? PixelType::uint16 : PixelType::uint8,
               channels % 2 == 0 ? Alpha::straight : Alpha::none};
+    bits_ = bits;
+    if (is_direct && bits < 8) metadata.bits_per_sample = static_cast<int>(bits);
     is_covered_ = is_covered_ && is_direct && bits >= 8 && data[12] == 0;
   }
 
@@ -114,11 +147,15 @@ class PngDecoder final : public Decoder {
       read_header(data);
     } else if (type == "tRNS") {
       is_covered_ = false;
+    } else if (type == "PLTE") {
+      palette_.assign(data.begin(), data.end());
+    } else if (type == "bKGD") {
+      read_background(data);
     } else if (type == "acTL") {
       throw_animated();
     } else if (type == "IEND") {
       throw_damaged("it has no pixel data");
-    } else if (type[0] <= 'Z' && type != "PLTE") {
+    } else if (type[0] <= 'Z') {
       throw IoError(fmt::format("needs the PNG chunk {}, which is not supported", type));
     } else {
       read_png_chunk(type, data, metadata, warnings);
@@ -133,14 +170,17 @@ class PngDecoder final : public Decoder {
     for (std::size_t at = 0;;) {
       const ChunkHead chunk = read_chunk_head(file_, data_offset_ + at, view_of(buffer).subspan(at));
       const ByteView data = checked_data(chunk, view_of(buffer).subspan(at + kChunkHead));
-      if (chunk.type == "IEND") break;
+      at += kChunkHead + chunk.bytes + kCrc;
+      if (chunk.type == "IEND") {
+        if (!is_padding(view_of(buffer).subspan(at))) metadata.found.extras.insert(Extra::trailing_data);
+        break;
+      }
       if (chunk.type == "IDAT") {
         std::memmove(buffer.data() + stream_bytes, data.data(), data.size());
         stream_bytes += data.size();
-      } else {
+      } else if (chunk.type != "bKGD") {
         read_png_chunk(chunk.type, data, metadata, warnings);
       }
-      at += kChunkHead + chunk.bytes + kCrc;
     }
     buffer.shrink(stream_bytes);
     return buffer;
@@ -149,6 +189,8 @@ class PngDecoder final : public Decoder {
   const InputFile& file_;
   ReadOptions options_;
   bool is_covered_;
+  unsigned bits_ = 8;
+  Bytes palette_;
   std::uint64_t data_offset_ = kPngSignature.size();  // Of the first IDAT chunk.
   std::unique_ptr<Decoder> general_;
 };

@@ -1,6 +1,7 @@
 #include "runner/formats/png/png_rows.h"
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -26,21 +27,36 @@ struct RowPair {
   }
 };
 
-// Fills one row of `candidates` for each filter, and returns the cheapest.
-PIPELINE_CODEC_CLONES PngFilter try_filters(RowPair rows, std::uint8_t* __restrict candidates) {
-  std::array<std::uint32_t, kPngFilters> costs{};
-#pragma GCC unroll 4
-  for (int filter = 1; filter < kPngFilters; ++filter) {
-    std::uint8_t* residuals = candidates + filter * rows.bytes;
-    for (std::ptrdiff_t i = 0; i < rows.bytes; ++i)
-      residuals[i] = rows.residual(static_cast<PngFilter>(filter), i);
-    // As the distance from 128 once shifted there, which is one instruction for 32 bytes.
-    int cost = 0;
-    for (std::ptrdiff_t i = 0; i < rows.bytes; ++i)
-      cost += __builtin_abs(static_cast<std::uint8_t>(residuals[i] ^ 128) - 128);
-    costs[filter] = cost;
+PIPELINE_CODEC_CLONES PngFilter choose_filter(RowPair rows) {
+  // residual_cost() as the distance from 128 once shifted there, which is one instruction for 32 bytes. The
+  // compiler sees that only if it does not know the number.
+  const volatile std::uint8_t hidden_middle = 128;
+  const std::uint8_t middle = hidden_middle;
+  const auto cost_at = [&](PngFilter filter, std::ptrdiff_t i) PIPELINE_INLINE {
+    return __builtin_abs(static_cast<std::uint8_t>(rows.residual(filter, i) + 128) - middle);
+  };
+  int sub = 0;
+  int up = 0;
+  int average = 0;
+  int paeth = 0;
+  for (std::ptrdiff_t i = 0; i < rows.bytes; ++i) {
+    sub += cost_at(PngFilter::sub, i);
+    up += cost_at(PngFilter::up, i);
+    average += cost_at(PngFilter::average, i);
+    paeth += cost_at(PngFilter::paeth, i);
   }
-  return cheapest_filter(costs.data());
+  const std::array<int, kPngFilters> costs = {0, sub, up, average, paeth};
+  return cheapest_filter(std::bit_cast<std::array<std::uint32_t, kPngFilters>>(costs).data());
+}
+
+PIPELINE_CODEC_CLONES void apply_filter(RowPair rows, PngFilter filter, std::uint8_t* __restrict residuals) {
+  // Unrolled, so that each filter gets a loop of its own.
+#pragma GCC unroll 5
+  for (int each = 0; each < kPngFilters; ++each) {
+    if (each != static_cast<int>(filter)) continue;
+    for (std::ptrdiff_t i = 0; i < rows.bytes; ++i)
+      residuals[i] = rows.residual(static_cast<PngFilter>(each), i);
+  }
 }
 
 // One pixel, with whatever follows it in the lanes that it does not fill.
@@ -102,17 +118,15 @@ HostBuffer filter_rows(const Picture& picture, bool choose, HostPool& pool) {
   HostBuffer filtered = pool.allocate(filtered_bytes(format));
   Bytes row(kMaxPixel + bytes);
   Bytes above(row.size());
-  Bytes candidates(kPngFilters * bytes);
   for (std::size_t y = 0; y < static_cast<std::size_t>(format.shape.height); ++y) {
     std::swap(row, above);
     copy_swapping_bytes(data_of(picture.bytes) + y * bytes, bytes, size_of(format.type), &row[kMaxPixel]);
     const RowPair rows = {&row[kMaxPixel], &above[kMaxPixel], static_cast<std::ptrdiff_t>(bytes),
                           format.shape.channels * size_of(format.type)};
-    const auto filter =
-        static_cast<std::uint8_t>(choose ? try_filters(rows, candidates.data()) : PngFilter::none);
+    const PngFilter filter = choose ? choose_filter(rows) : PngFilter::none;
     std::uint8_t* to = data_of(filtered) + y * (bytes + 1);
-    to[0] = filter;
-    std::memcpy(to + 1, choose ? &candidates[filter * bytes] : rows.row, bytes);
+    to[0] = static_cast<std::uint8_t>(filter);
+    apply_filter(rows, filter, to + 1);
   }
   return filtered;
 }

@@ -63,6 +63,8 @@ class TextDecoder final : public Decoder {
       const std::uint32_t value = holds_bits_ ? take_bit(text) : take_number<std::uint32_t>(text);
       store_number(data_of(picture.bytes) + at, sample, ByteOrder::little, std::min(value, largest));
     }
+    skip_spaces_and_comments(text);
+    if (!is_padding(bytes_of(text))) metadata.found.extras.insert(Extra::trailing_data);
     return picture;
   }
 
@@ -82,6 +84,7 @@ class StretchingDecoder final : public Decoder {
 
   Picture read(HostPool& pool) override {
     Picture picture = stored_->read(pool);
+    metadata.found.extras.merge(stored_->metadata.found.extras);
     if (format.type == PixelType::uint8) stretch<std::uint8_t>(picture);
     if (format.type == PixelType::uint16) stretch<std::uint16_t>(picture);
     return picture;
@@ -100,7 +103,14 @@ class StretchingDecoder final : public Decoder {
   std::uint32_t white_;
 };
 
-void write_bitmap(OutputFile& file, const Picture& picture) {
+std::string comments_of(const Metadata& metadata) {
+  std::string lines;
+  for (const Segment& comment : metadata.segments) lines.append(text_of(comment.data)).append("\n");
+  return lines;
+}
+
+void write_bitmap(OutputFile& file, const Outgoing& outgoing) {
+  const Picture& picture = outgoing.picture;
   const Shape& shape = picture.format.shape;
   const std::size_t stride = (shape.row_samples() + 7) / 8;
   Bytes bits(stride * shape.height);
@@ -108,13 +118,27 @@ void write_bitmap(OutputFile& file, const Picture& picture) {
   for (std::size_t row = 0; row < bits.size(); row += stride) {
     for (int x = 0; x < shape.width; ++x) bits[row + x / 8] |= *grey++ < 128 ? 0x80 >> x % 8 : 0;
   }
-  file.append(bytes_of(fmt::format("P4\n{} {}\n", shape.width, shape.height)));
+  file.append(
+      bytes_of(fmt::format("P4\n{}{} {}\n", comments_of(outgoing.metadata), shape.width, shape.height)));
   file.append(bits);
 }
 
-}  // namespace
+void read_comments(std::string_view header, Metadata& metadata) {
+  for (std::size_t at = 0; (at = header.find('#', at)) != std::string_view::npos;) {
+    const std::string_view comment = header.substr(at, header.find_first_of("\r\n", at) - at);
+    metadata.segments.push_back({"#", {comment.begin(), comment.end()}});
+    metadata.found.own_tags.insert("PNM comment");
+    at += comment.size();
+  }
+}
 
-std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& options) {
+void note_what_follows(const InputFile& file, std::uint64_t end, Metadata& metadata) {
+  if (format_by_signature(file.read_some(end, 2)) == "pnm") throw_animated();
+  note_trailing_data(file, end, metadata.found);
+}
+
+// Leaves what the header says in `metadata`.
+std::unique_ptr<Decoder> open_pixels(const InputFile& file, const ReadOptions& options, Metadata& metadata) {
   Bytes head = file.read_some(0, 256);
   if (text_of(head).find('#') != std::string_view::npos) head = file.read_some(0, 1 << 20);
   const char kind = static_cast<char>(head[1]);
@@ -124,7 +148,12 @@ std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& opti
   const auto height = take_number<std::int64_t>(text);
   check_size(width, height, options);
   check_plausible(width, height, file, 8);
-  if (kind == '4') return open_general(file, "pnm", options);
+  if (kind == '1' || kind == '4') metadata.bits_per_sample = 1;
+  if (kind == '4') {
+    read_comments(text_of(head).substr(0, head.size() - text.size()), metadata);
+    note_what_follows(file, head.size() - text.size() + (width + 7) / 8 * height, metadata);
+    return open_general(file, "pnm", options);
+  }
 
   // For floats only its sign counts: it gives the byte order.
   const double white = kind == '1' ? 255 : take_number<double>(text);
@@ -137,12 +166,13 @@ std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& opti
                             .stride = format.row_bytes(),
                             .order = white < 0 ? ByteOrder::little : ByteOrder::big,
                             .bottom_up = is_float};
+  read_comments(text_of(head).substr(0, layout.offset), metadata);
   std::unique_ptr<Decoder> decoder;
   if (kind <= '3') {
     decoder = std::make_unique<TextDecoder>(file, layout.offset, format, kind == '1');
   } else {
     decoder = std::make_unique<RawDecoder>(file, layout, format);
-    if (format_by_signature(file.read_some(layout.end(format.shape.height), 2)) == "pnm") throw_animated();
+    note_what_follows(file, layout.end(format.shape.height), metadata);
   }
   // OpenImageIO 2.5 misreads 16-bit samples and some text, and its releases disagree on which way up floats
   // are.
@@ -152,17 +182,26 @@ std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& opti
   return std::make_unique<StretchingDecoder>(std::move(decoder), static_cast<std::uint32_t>(white));
 }
 
+}  // namespace
+
+std::unique_ptr<Decoder> open_pnm(const InputFile& file, const ReadOptions& options) {
+  Metadata metadata;
+  auto decoder = open_pixels(file, options, metadata);
+  decoder->metadata = std::move(metadata);
+  return decoder;
+}
+
 void write_pnm(OutputFile& file, const Outgoing& outgoing) {
   if (outgoing.format.title == "PBM") {
-    write_bitmap(file, outgoing.picture);
+    write_bitmap(file, outgoing);
     return;
   }
   const ImageFormat& format = outgoing.picture.format;
   const bool is_float = format.type == PixelType::float32;
   const std::string_view kinds = is_float ? "fF" : "56";
-  file.append(
-      bytes_of(fmt::format("P{}\n{} {}\n{}\n", kinds[format.shape.channels / 3], format.shape.width,
-                           format.shape.height, is_float ? "-1.0" : fmt::to_string(white_of(format.type)))));
+  file.append(bytes_of(fmt::format(
+      "P{}\n{}{} {}\n{}\n", kinds[format.shape.channels / 3], is_float ? "" : comments_of(outgoing.metadata),
+      format.shape.width, format.shape.height, is_float ? "-1.0" : fmt::to_string(white_of(format.type)))));
   write_rows(file,
              {.offset = file.size(),
               .stride = format.row_bytes(),

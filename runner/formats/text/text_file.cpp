@@ -28,6 +28,7 @@ class TextReader final : public ArrayReader {
     if (integers != nullptr &&
         std::ranges::all_of(*integers, [](std::int64_t value) { return std::in_range<std::int32_t>(value); }))
       format.type = NumberType::int32;
+    if (matrix_.has_comments) found.unknown_tags.insert("comments between the rows");
     header = std::make_shared<ArrayHeader>(ArrayHeader{matrix_.style});
   }
 
@@ -60,9 +61,11 @@ std::string spelled(T number, const TextStyle& style) {
     std::string text =
         fmt::to_string(static_cast<std::conditional_t<std::is_same_v<T, double>, double, float>>(number));
     if (text.find_first_of(".en") == std::string::npos) text += ".0";
+    const bool may_be_thousands =
+        text.size() >= 4 && text[text.size() - 4] == '.' && text.find('e') == std::string::npos;
+    if (may_be_thousands && (style.has_decimal_commas || style.separator == ';')) text += '0';
     if (!style.has_decimal_commas) return text;
     std::ranges::replace(text, '.', ',');
-    if (text.size() >= 4 && text[text.size() - 4] == ',') text += '0';  // Or it would look like thousands.
     return style.separator == ',' ? '"' + text + '"' : text;
   }
 }

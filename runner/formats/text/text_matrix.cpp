@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t";
 constexpr std::string_view kAnySeparator = " \t,;\"";
-constexpr std::size_t kNone = std::string_view::npos;
 
 using Cells = std::vector<std::string_view>;
 
@@ -41,14 +40,15 @@ std::vector<Line> lines_with_content(std::string_view text) {
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     const std::string_view start = trim(line).substr(0, 2);
     const bool is_comment = start == "#" || start == "# " || start == "%" || start == "% ";
-    if (!is_comment && line.find_first_not_of(kAnySeparator) != kNone) lines.push_back({number, line});
+    if (!is_comment && line.find_first_not_of(kAnySeparator) != std::string_view::npos)
+      lines.push_back({number, line});
   }
   return lines;
 }
 
 Cells words_of(std::string_view text, std::string_view separators) {
   Cells words;
-  for (std::size_t start = text.find_first_not_of(separators); start != kNone;) {
+  for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
     const std::size_t end = text.find_first_of(separators, start);
     words.push_back(text.substr(start, end - start));
     start = text.find_first_not_of(separators, end);
@@ -84,7 +84,7 @@ Cells cells_of(std::string_view text, char separator) {
 template <typename T>
 std::optional<T> number_in(std::string_view cell) {
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
-  if (cell.find(',') == kNone) return parse_number<T>(cell);
+  if (cell.find(',') == std::string_view::npos) return parse_number<T>(cell);
   std::string dotted(cell);
   std::ranges::replace(dotted, ',', '.');
   return parse_number<T>(dotted);
@@ -103,7 +103,8 @@ std::string_view without_end(std::string_view text) {
 
 char find_separator(std::span<const Line> rows) {
   const auto any_has = [&](char c) {
-    return std::ranges::any_of(rows, [c](const Line& row) { return without_end(row.text).find(c) != kNone; });
+    return std::ranges::any_of(
+        rows, [c](const Line& row) { return without_end(row.text).find(c) != std::string_view::npos; });
   };
   // Blanks separate where no comma does, as in "1,5 2,5" but not in "1, 5".
   const auto has_bare_gap = [](const Line& row) {
@@ -117,11 +118,12 @@ char find_separator(std::span<const Line> rows) {
   return any_has('\t') ? '\t' : ' ';
 }
 
-// "1,234" and "-12,500", but not "0,125" or "1,5".
+// "1,234" and "-12.500", but not "0,125", "1,5" or "1.5e3".
 bool may_be_thousands(std::string_view cell) {
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
-  const std::size_t comma = cell.find(',');
-  return comma >= 1 && comma <= 3 && cell.size() == comma + 4 && !cell.starts_with('0');
+  const std::size_t mark = cell.find_first_of(",.");
+  return mark >= 1 && mark <= 3 && cell.size() == mark + 4 && !cell.starts_with('0') &&
+         std::ranges::all_of(cell.substr(mark + 1), is_digit);
 }
 
 class Parser {
@@ -165,7 +167,15 @@ class Parser {
   }
 
   TextMatrix finish() && {
-    if (comma_ && !comma_is_decimal_ && matrix_.style.separator != ';') {
+    // Semicolons are the habit of places where a comma is decimal and a point separates thousands.
+    const bool has_semicolons = matrix_.style.separator == ';';
+    if (point_ && !mark_is_decimal_ && has_semicolons) {
+      point_->line.reject(
+          "{} may have a decimal point or a thousands separator; save the file with commas between its "
+          "numbers, and no thousands separator",
+          shown(point_->cell));
+    }
+    if (comma_ && !mark_is_decimal_ && (!has_semicolons || has_whole_numbers_)) {
       comma_->line.reject("{} may have a decimal comma or a thousands separator; save the file with neither",
                           shown(comma_->cell));
     }
@@ -193,12 +203,15 @@ class Parser {
   }
 
   void note_decimal_mark(const Line& line, std::string_view cell) {
-    if (cell.find(',') != kNone) {
+    if (cell.find(',') != std::string_view::npos) {
       if (!comma_) comma_ = {line, cell};
-      comma_is_decimal_ |= !may_be_thousands(cell);
-    } else if (!point_ && cell.find('.') != kNone) {
-      point_ = {line, cell};
+    } else if (cell.find('.') != std::string_view::npos) {
+      if (!point_) point_ = {line, cell};
+    } else {
+      has_whole_numbers_ = true;
+      return;
     }
+    mark_is_decimal_ = mark_is_decimal_ || !may_be_thousands(cell);
     if (comma_ && point_) {
       line.reject("{} has a comma and {} a point; use one decimal mark, and no thousands separator",
                   shown(comma_->cell), shown(point_->cell));
@@ -219,13 +232,15 @@ class Parser {
   std::optional<Line> first_row_;
   std::optional<Mark> comma_;
   std::optional<Mark> point_;
-  bool comma_is_decimal_ = false;
+  bool mark_is_decimal_ = false;
+  bool has_whole_numbers_ = false;
 };
 
 }  // namespace
 
 TextMatrix parse_text_matrix(std::string_view text, Warnings& warnings) {
-  if (text.find('\0') != kNone) throw IoError("is not plain text; if it is UTF-16, save it as UTF-8");
+  if (text.find('\0') != std::string_view::npos)
+    throw IoError("is not plain text; if it is UTF-16, save it as UTF-8");
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const std::vector<Line> lines =
       lines_with_content(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
@@ -243,7 +258,8 @@ TextMatrix parse_text_matrix(std::string_view text, Warnings& warnings) {
   for (const Line& row : rows) parser.add_row(row);
   TextMatrix matrix = std::move(parser).finish();
   matrix.style.title = text.substr(0, first_row->text.data() - text.data());
-  matrix.style.has_crlf = text.find("\r\n") != kNone;
+  matrix.has_comments = text.find_first_of("#%", matrix.style.title.size()) != std::string_view::npos;
+  matrix.style.has_crlf = text.find("\r\n") != std::string_view::npos;
   return matrix;
 }
 

@@ -23,6 +23,7 @@ struct TextMatrix {
   // Row after row. They are integers when each is written as one.
   std::variant<std::vector<std::int64_t>, std::vector<double>> values;
   TextStyle style;
+  bool has_comments = false;  // After the first row.
 };
 
 // Throws IoError, with the line at fault.

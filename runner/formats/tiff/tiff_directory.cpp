@@ -94,6 +94,15 @@ std::uint64_t TiffDirectory::number(TiffTag tag, std::uint64_t otherwise) const 
   return values.empty() ? otherwise : values.front();
 }
 
+void TiffDirectory::erase(Bytes& file, TiffTag tag) const {
+  const Entry* entry = find(tag);
+  if (entry == nullptr || is_big()) return;
+  constexpr std::size_t kEntryBytes = 12;
+  std::copy(file.data() + entry->position + kEntryBytes, file.data() + link_position_ + 4,
+            file.data() + entry->position);
+  store_number(&file[entries_.front().position - 2], 2, order_, entries_.size() - 1);
+}
+
 void TiffDirectory::overwrite(Bytes& file, TiffTag tag, std::uint32_t value) const {
   const Entry* entry = find(tag);
   if (entry == nullptr || is_big()) return;

@@ -31,7 +31,10 @@ enum class TiffTag : std::uint16_t {
   y_resolution = 283,
   planar_config = 284,
   page_name = 285,
+  x_position = 286,
+  y_position = 287,
   resolution_unit = 296,
+  transfer_function = 301,
   software = 305,
   date_time = 306,
   artist = 315,
@@ -43,6 +46,8 @@ enum class TiffTag : std::uint16_t {
   tile_width = 322,
   tile_offsets = 324,
   tile_byte_counts = 325,
+  sub_directories = 330,
+  ink_set = 332,
   extra_samples = 338,
   sample_format = 339,
   thumbnail_offset = 513,
@@ -50,6 +55,7 @@ enum class TiffTag : std::uint16_t {
   xmp = 700,
   copyright = 33432,
   geo_pixel_scale = 33550,
+  metamorph_planes = 33629,
   iptc = 33723,
   geo_tie_points = 33922,
   geo_transform = 34264,
@@ -60,11 +66,22 @@ enum class TiffTag : std::uint16_t {
   geo_numbers = 34736,
   geo_text = 34737,
   gps_directory = 34853,
+  subject_area = 37396,
+  maker_note = 37500,
+  photoshop_layers = 37724,
+  color_space = 40961,
   exif_width = 40962,
   exif_height = 40963,
   interop_directory = 40965,
+  focal_plane_x_resolution = 41486,
+  focal_plane_y_resolution = 41487,
+  subject_location = 41492,
   gdal_metadata = 42112,
   gdal_no_data = 42113,
+  picture_list = 45058,
+  imagej_lengths = 50838,
+  imagej_data = 50839,
+  camera_model_rpc = 50844,
 };
 
 // Those that are told apart here.
@@ -77,6 +94,7 @@ enum class TiffType : std::uint16_t {
   rational = 5,
   undefined = 7,
   signed_rational = 10,
+  float64 = 12,
   directory32 = 13,
   uint64 = 16,
   directory64 = 18,
@@ -90,6 +108,8 @@ inline constexpr std::uint64_t kTiffUncompressed = 1;
 inline constexpr std::uint64_t kTiffDeflate = 8;
 inline constexpr std::uint64_t kTiffGrey = 1;
 inline constexpr std::uint64_t kTiffRgb = 2;
+inline constexpr std::uint64_t kTiffPalette = 3;
+inline constexpr std::uint64_t kTiffYcbcr = 6;
 inline constexpr std::uint64_t kTiffDifferences = 2;
 
 // One directory of a TIFF or BigTIFF file, or of an EXIF block, which has the same structure.
@@ -129,6 +149,8 @@ class TiffDirectory {
 
   // Rewrites an entry of `file`, a classic TIFF, as one number. Does nothing when the tag is absent.
   void overwrite(Bytes& file, TiffTag tag, std::uint32_t value) const;
+  // Likewise removes it. This directory then no longer describes `file`.
+  void erase(Bytes& file, TiffTag tag) const;
 
  private:
   Source source_;

@@ -1,8 +1,6 @@
 #include "runner/formats/tiff/tiff_fields.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "runner/formats/row_edits.h"
@@ -56,13 +54,6 @@ TiffField number_field(TiffTag tag, TiffType type, const std::vector<std::uint64
   TiffField field = {tag, type};
   for (const std::uint64_t value : values) append_number(field.data, size_of(type), kOrder, value);
   return field;
-}
-
-TiffField rational_field(TiffTag tag, double value) {
-  const std::uint64_t denominator = value < 100000 ? 10000 : 1;
-  const std::uint64_t numerator = std::llround(std::min(value * static_cast<double>(denominator), 4e9));
-  const std::uint64_t common = std::gcd(numerator, denominator);
-  return number_field(tag, TiffType::rational, {numerator / common | denominator / common << 32});
 }
 
 Bytes tiff_header(bool is_big, std::uint64_t directory_offset) {

@@ -23,7 +23,6 @@ using TiffFields = std::vector<TiffField>;
 TiffFields read_fields(const TiffDirectory& directory, std::span<const TiffTag> tags);
 
 TiffField number_field(TiffTag tag, TiffType type, const std::vector<std::uint64_t>& values);
-TiffField rational_field(TiffTag tag, double value);
 
 // A little-endian file's first bytes.
 Bytes tiff_header(bool is_big, std::uint64_t directory_offset);

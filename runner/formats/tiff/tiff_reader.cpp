@@ -1,79 +1,173 @@
 #include <algorithm>
-#include <array>
+#include <set>
 #include <utility>
 
+#include "runner/formats/deflate/packed_rows.h"
 #include "runner/formats/deflate/zlib_stream.h"
-#include "runner/formats/exif.h"
-#include "runner/formats/openimageio/general_route.h"
 #include "runner/formats/raw_rows.h"
 #include "runner/formats/row_edits.h"
+#include "runner/formats/tiff/tiff_colors.h"
+#include "runner/formats/tiff/tiff_description.h"
 #include "runner/formats/tiff/tiff_pages.h"
+#include "runner/formats/tiff/tiff_tags.h"
+#include "runner/frame/number_types.h"
 
 namespace pipeline {
 namespace {
 
-// Carried from TIFF to TIFF. Other tags may hold offsets or describe the encoding, and so cannot move.
-constexpr std::array kCarriedTags = {
-    TiffTag::document_name,  TiffTag::page_name,     TiffTag::host_computer, TiffTag::white_point,
-    TiffTag::primaries,      TiffTag::iptc,          TiffTag::photoshop,     TiffTag::geo_pixel_scale,
-    TiffTag::geo_tie_points, TiffTag::geo_transform, TiffTag::geo_keys,      TiffTag::geo_numbers,
-    TiffTag::geo_text,       TiffTag::gdal_metadata, TiffTag::gdal_no_data};
-
 constexpr std::uint64_t kOldDeflate = 32946;
+
+[[noreturn]] void throw_several_pages() {
+  throw IoError(
+      "holds several pages, and does not say what they are; split it into one file each, or take it as a "
+      "volume with "
+      "input.volume or --volume");
+}
+
+bool has_samples_of(const Picture& picture, double value) {
+  bool found = false;
+  with_number_type(number_type(picture.format.type), [&]<typename T>(T /*type*/) {
+    const std::span samples(reinterpret_cast<const T*>(picture.bytes.data()), picture.format.shape.samples());
+    // The tag's text may round a float.
+    found = std::ranges::any_of(samples, [value](T sample) {
+      const auto number = static_cast<double>(sample);
+      return std::isnan(value)
+                 ? std::isnan(number)
+                 : std::abs(number - value) <= (std::is_integral_v<T> ? 0 : 1e-5 * std::abs(value));
+    });
+  });
+  return found;
+}
 
 class TiffDecoder final : public Decoder {
  public:
   TiffDecoder(const InputFile& file, const TiffDirectory& directory, const ReadOptions& options)
-      : file_(file), order_(directory.order()), strips_(checked_pieces(file, directory)) {
-    if ((directory.number(TiffTag::subfile_type, 0) & 1) != 0) {
-      throw IoError("starts with a preview, as camera raw files do; give it its camera's extension");
-    }
-    general_ = open_general(file, "tiff", options);
-    format = general_->format;
-    // OpenImageIO makes noise of them.
-    if (format.type == PixelType::float64 && directory.find(TiffTag::tile_width) != nullptr) {
-      throw IoError("holds 64-bit samples in tiles, which is not supported; save it in strips");
-    }
-    orientation = general_->orientation;
-    extras = general_->extras;
-    metadata = general_->metadata;
-    metadata.exif = exif_from_tiff(directory);
-    if (const auto* xmp = directory.find(TiffTag::xmp)) metadata.xmp = text_of(directory.values(*xmp));
-    metadata.tiff_fields = read_fields(directory, kCarriedTags);
+      : file_(file),
+        order_(directory.order()),
+        strips_(checked_pieces(file, directory)),
+        colors_(directory, options.keeps_color_model) {
+    const TiffPage& page = colors_.page();
+    check_size(static_cast<std::int64_t>(page.width), static_cast<std::int64_t>(page.height), options);
+    check_codec(directory);
+    format = colors_.format();
+    read_tags(directory);
+    note_other_pages(directory);
 
     const std::uint64_t compression = directory.number(TiffTag::compression, kTiffUncompressed);
     is_deflated_ = compression == kTiffDeflate || compression == kOldDeflate;
     predictor_ = is_deflated_ ? directory.number(TiffTag::predictor, 1) : 1;
     strip_rows_ = std::clamp<std::uint64_t>(directory.number(TiffTag::rows_per_strip, UINT32_MAX), 1,
                                             format.shape.height);
-    if (is_deflated_ || compression == kTiffUncompressed) {
-      check_plausible(format.shape.width, format.shape.height, file, is_deflated_ ? 8 * 1032 : 8);
-      is_covered_ = options.fast_paths && has_plain_strips(directory);
-    }
+    // In samples, since a header may claim thousands of channels. No codec shrinks data a million times.
+    const std::uint64_t most_per_byte = compression == kTiffUncompressed ? 8
+                                        : is_deflated_                   ? 8 * 1032
+                                                                         : 1 << 20;
+    check_plausible(format.shape.width, format.shape.height, file, most_per_byte, page.channels);
+    is_covered_ = options.fast_paths && (is_deflated_ || compression == kTiffUncompressed) &&
+                  has_plain_strips(directory);
   }
 
   Picture read(HostPool& pool) override {
-    if (is_covered_) {
-      Picture picture = allocate_picture(format, pool);
-      bool is_regular = true;
-      for (std::size_t strip = 0; is_regular && strip < strips_.offsets.size(); ++strip) {
-        is_regular = read_strip(strip, picture, pool);
-      }
-      if (is_regular) return picture;
+    Picture picture = decode(pool);
+    if (const auto no_data = no_data_value(metadata); no_data && has_samples_of(picture, *no_data))
+      metadata.found.extras.insert(Extra::no_data);
+    return picture;
+  }
+
+  std::optional<Picture> read_encoded(HostPool& pool, Encoding encoding) override {
+    const auto rows = static_cast<int>(strip_rows_);
+    if (encoding != Encoding::row_blocks || !is_covered_ || !is_deflated_ || no_data_value(metadata) ||
+        (order_ == ByteOrder::big && size_of(format.type) > 1) || !suits_device_blocks(format, rows) ||
+        !suits_device_inflate(file_.size(), format.bytes()))
+      return std::nullopt;
+    using enum RowBlocks::Coding;
+    RowBlocks blocks = {
+        predictor_ == kTiffDifferences ? differences : plain, rows, {}, streams_of(format, rows)};
+    for (std::size_t strip = 0; strip < blocks.streams.size(); ++strip) {
+      blocks.streams[strip].offset = strips_.offsets[strip];
+      blocks.streams[strip].bytes = strips_.sizes[strip];
+      if (strips_.sizes[strip] == 0) return std::nullopt;
     }
-    return general_->read(pool);
+    Picture packed = {
+        .format = format, .encoding = encoding, .bytes = file_.read_all(pool), .blocks = std::move(blocks)};
+    // Some writers fill the last strip up, which only libtiff takes.
+    const PackedStream& last = packed.blocks.streams.back();
+    if (format.shape.height % rows == 0) return packed;
+    const HostBuffer data = pool.allocate(last.data_bytes);
+    if (inflate(view_of(packed.bytes).subspan(last.offset, last.bytes), {data_of(data), data.size()}) !=
+        Inflated::exactly)
+      return std::nullopt;
+    return packed;
   }
 
  private:
+  void read_tags(const TiffDirectory& directory) {
+    const TiffPage& page = colors_.page();
+    read_tiff_tags(directory, metadata);
+    metadata.color.space = colors_.kept_model();
+    const std::uint64_t stated = directory.number(TiffTag::orientation, 1);
+    if (stated >= 1 && stated <= 8) orientation = static_cast<int>(stated);
+    if (std::cmp_less(page.bits, 8 * size_of(format.type)))
+      metadata.bits_per_sample = static_cast<int>(page.bits);
+    // In ImageJ a palette only colours measurements.
+    if (colors_.loses_model() ||
+        (page.photometric == kTiffPalette && dialect_of(metadata.tiff_description) == TiffDialect::imagej)) {
+      metadata.found.extras.insert(Extra::color_model);
+      if (dialect_of(metadata.tiff_description) == TiffDialect::ome) metadata.tiff_description.clear();
+    }
+    // Bands are not red, green and blue, and any of them may be alpha.
+    if (page.photometric == kTiffGrey && page.channels >= 3) {
+      auto meanings = directory.numbers(TiffTag::extra_samples);
+      meanings.resize(page.channels - 1);
+      metadata.meaning_of_samples = {number_field(TiffTag::photometric, TiffType::uint16, {kTiffGrey}),
+                                     number_field(TiffTag::extra_samples, TiffType::uint16, meanings)};
+    }
+  }
+
+  void note_other_pages(const TiffDirectory& first) {
+    if (pictures_behind(first) > 1) throw_several_pages();
+    std::uint64_t end = end_of_page(first);
+    std::set<std::uint64_t> seen;
+    for (TiffDirectory page = first; page.next() != 0 && seen.insert(page.next()).second;) {
+      page = *page.at(page.next());
+      checked_pieces(file_, page);
+      const std::uint64_t kind = page.number(TiffTag::subfile_type, 0);
+      constexpr std::uint64_t kReduced = 1;
+      constexpr std::uint64_t kMask = 4;
+      if ((kind & (kReduced | kMask)) == 0) throw_several_pages();
+      metadata.found.extras.insert((kind & kReduced) != 0 ? Extra::smaller_copies : Extra::further_pictures);
+      end = std::max(end, end_of_page(page));
+    }
+    note_trailing_data(file_, end, metadata.found);
+  }
+
+  Picture decode(HostPool& pool) const {
+    const TiffPage& page = colors_.page();
+    const bool is_converted = colors_.is_converted();
+    ImageFormat stored = format;
+    if (!is_converted)
+      stored = {{format.shape.width, format.shape.height, static_cast<int>(page.channels)},
+                *as_pixel_type(page.type()),
+                format.alpha};
+    Picture picture = allocate_picture(stored, pool);
+    bool is_regular = is_covered_;
+    for (std::size_t strip = 0; is_regular && strip < strips_.offsets.size(); ++strip)
+      is_regular = read_strip(strip, picture, pool);
+    if (is_regular) return picture;
+
+    TiffLibrary library(file_.path());
+    if (is_converted) {
+      library.read_converted(page, data_of(picture.bytes), pool);
+      return picture;
+    }
+    library.read_page(page, picture.bytes.data(), pool);
+    return colors_.resolve(std::move(picture), pool);
+  }
+
   bool has_plain_strips(const TiffDirectory& directory) const {
-    const auto bits = directory.numbers(TiffTag::bits_per_sample);
-    const auto is_whole = [this](std::uint64_t count) { return count == 8U * size_of(format.type); };
-    const std::uint64_t photometric = directory.number(TiffTag::photometric, 0);
     const std::size_t strips = (format.shape.height + strip_rows_ - 1) / strip_rows_;
-    return directory.find(TiffTag::tile_width) == nullptr && strips_.offsets.size() == strips &&
-           strips_.sizes.size() == strips && !bits.empty() && std::ranges::all_of(bits, is_whole) &&
-           (photometric == kTiffGrey || photometric == kTiffRgb) &&
-           std::cmp_equal(directory.number(TiffTag::samples_per_pixel, 1), format.shape.channels) &&
+    return colors_.is_plain() && directory.find(TiffTag::tile_width) == nullptr &&
+           strips_.offsets.size() == strips && strips_.sizes.size() == strips &&
            directory.number(TiffTag::planar_config, 1) == 1 &&
            directory.number(TiffTag::fill_order, 1) == 1 &&
            (predictor_ == 1 || (predictor_ == kTiffDifferences && size_of(format.type) <= 4));
@@ -84,6 +178,7 @@ class TiffDecoder final : public Decoder {
     ImageFormat part = format;
     part.shape.height = static_cast<int>(std::min(strip_rows_, format.shape.height - strip * strip_rows_));
     std::uint8_t* pixels = data_of(picture.bytes) + strip * strip_rows_ * format.row_bytes();
+    if (strips_.sizes[strip] == 0) return false;
     if (!is_deflated_) {
       if (strips_.sizes[strip] < part.bytes()) return false;
       read_rows(file_, {strips_.offsets[strip], format.row_bytes(), order_}, part, pixels);
@@ -105,7 +200,7 @@ class TiffDecoder final : public Decoder {
   const InputFile& file_;
   ByteOrder order_;
   TiffPieces strips_;
-  std::unique_ptr<Decoder> general_;
+  TiffColors colors_;
   std::uint64_t strip_rows_ = 1;
   std::uint64_t predictor_ = 1;
   bool is_deflated_ = false;
@@ -137,8 +232,22 @@ TiffDirectory first_directory(const InputFile& file) {
   return *directory;
 }
 
+std::uint64_t pictures_behind(const TiffDirectory& first) {
+  if (first.next() != 0) return 1;
+  if (const auto* planes = first.find(TiffTag::metamorph_planes))
+    return std::max<std::uint64_t>(planes->count, 1);
+  const auto* description = first.find(TiffTag::description);
+  if (description == nullptr) return 1;
+  const TiffPage page(first);
+  return pictures_behind_one_directory(text_of(first.values(*description)),
+                                       page.width * page.height * page.channels);
+}
+
 std::unique_ptr<Decoder> open_tiff(const InputFile& file, const ReadOptions& options) {
-  return std::make_unique<TiffDecoder>(file, first_directory(file), options);
+  const TiffDirectory first = first_directory(file);
+  if ((first.number(TiffTag::subfile_type, 0) & 1) != 0)
+    throw IoError("starts with a preview, as camera raw files do; give it its camera's extension");
+  return std::make_unique<TiffDecoder>(file, first, options);
 }
 
 }  // namespace pipeline

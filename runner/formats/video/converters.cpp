@@ -6,6 +6,9 @@ extern "C" {
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
+
+#include "runner/formats/video/speakers.h"
 
 namespace pipeline {
 namespace {
@@ -32,29 +35,40 @@ class Recoder : public StreamConverter {
   AvPacket packet_ = make_packet();
 };
 
+AVSampleFormat sample_format_for(AVCodecID codec) {
+  if (codec == AV_CODEC_ID_FLAC || codec == AV_CODEC_ID_PCM_S24LE) return AV_SAMPLE_FMT_S32;
+  return codec == AV_CODEC_ID_OPUS ? AV_SAMPLE_FMT_FLT : AV_SAMPLE_FMT_FLTP;
+}
+
 class AudioConverter final : public Recoder {
  public:
   AudioConverter(const AVStream& stream, const char* codec) : Recoder(stream, codec) {
     const AVCodecID id = encoder_->codec_id;
-    const int channels = decoder_->ch_layout.nb_channels;
-    av_channel_layout_default(&encoder_->ch_layout, channels);
+    const AVChannelLayout speakers = speakers_of(decoder_->ch_layout);
+    encoder_->ch_layout = speakers_for(id, speakers);
+    mixes_channels_ = !has_all_speakers(encoder_->ch_layout, speakers);
     encoder_->sample_rate =
         id == AV_CODEC_ID_FLAC || (id == AV_CODEC_ID_AAC && decoder_->sample_rate == 44100)
             ? decoder_->sample_rate
             : 48000;
-    encoder_->sample_fmt = id == AV_CODEC_ID_AAC
-                               ? AV_SAMPLE_FMT_FLTP
-                               : (id == AV_CODEC_ID_FLAC ? AV_SAMPLE_FMT_S32 : AV_SAMPLE_FMT_FLT);
-    encoder_->bit_rate = std::int64_t{96'000} * channels;
+    encoder_->sample_fmt = sample_format_for(id);
+    encoder_->bit_rate = std::int64_t{96'000} * encoder_->ch_layout.nb_channels;
     encoder_->time_base = {1, encoder_->sample_rate};
+    // With its default, FFmpeg puts the channels of 5.0 and 6.1 in the wrong places.
+    if (id == AV_CODEC_ID_OPUS && encoder_->ch_layout.nb_channels > 2)
+      av_opt_set_int(encoder_->priv_data, "mapping_family", 1, 0);
     av_check(avcodec_open2(encoder_.get(), nullptr, nullptr), doing_);
+    constexpr int kPcmSamples = 1920;
+    frame_size_ = encoder_->frame_size > 0 ? encoder_->frame_size : kPcmSamples;
   }
+
+  bool mixes_channels() const override { return mixes_channels_; }
 
   void convert(const AVPacket* packet, const PacketSink& sink) override {
     av_check(avcodec_send_packet(decoder_.get(), packet), doing_);
     for (const AvFrame frame = make_frame();
          received(avcodec_receive_frame(decoder_.get(), frame.get()), doing_);) {
-      if (!resampler_) start_resampler(*frame);
+      follow_form(*frame, sink);
       if (frame->best_effort_timestamp != AV_NOPTS_VALUE) {
         // Fills a gap in the timestamps with silence, so that the sound stays with the picture.
         const AVRational unit = decoder_->pkt_timebase;
@@ -67,7 +81,7 @@ class AudioConverter final : public Recoder {
                            const_cast<const std::uint8_t**>(frame->extended_data), frame->nb_samples),
                doing_);
       // The resampler's filter holds some samples back.
-      while (swr_get_delay(resampler_.get(), encoder_->sample_rate) >= 2 * encoder_->frame_size + 256)
+      while (swr_get_delay(resampler_.get(), encoder_->sample_rate) >= 2 * frame_size_ + 256)
         encode_frame(sink, false);
     }
     if (packet != nullptr) return;
@@ -77,27 +91,34 @@ class AudioConverter final : public Recoder {
   }
 
  private:
-  void start_resampler(const AVFrame& first) {
-    AVChannelLayout layout = first.ch_layout;
-    // The encoder's layout has the same channels, whatever they are called.
-    if (layout.nb_channels == encoder_->ch_layout.nb_channels) layout = encoder_->ch_layout;
+  using Form = std::tuple<int, int, int, std::uint64_t>;
+
+  // A broadcast goes from stereo to 5.1 and back. What the resampler holds of the earlier form, at most two
+  // frames of the encoder's, is encoded in whole frames, and the rest becomes silence.
+  void follow_form(const AVFrame& frame, const PacketSink& sink) {
+    AVChannelLayout speakers = speakers_of(frame.ch_layout);
+    const Form form{frame.format, frame.sample_rate, speakers.nb_channels, speakers.u.mask};
+    if (resampler_ && form == form_) return;
+    form_ = form;
+    while (resampler_ && swr_get_delay(resampler_.get(), encoder_->sample_rate) >= frame_size_ + 256)
+      encode_frame(sink, false);
     SwrContext* resampler = nullptr;
     av_check(swr_alloc_set_opts2(&resampler, &encoder_->ch_layout, encoder_->sample_fmt,
-                                 encoder_->sample_rate, &layout, static_cast<AVSampleFormat>(first.format),
-                                 first.sample_rate, 0, nullptr),
+                                 encoder_->sample_rate, &speakers, static_cast<AVSampleFormat>(frame.format),
+                                 frame.sample_rate, 0, nullptr),
              doing_);
     resampler_.reset(resampler);
     av_opt_set_double(resampler, "async", 1, 0);
+    av_opt_set_int(resampler, "first_pts", av_rescale(next_sample_, frame.sample_rate, encoder_->sample_rate),
+                   0);
     av_check(swr_init(resampler), doing_);
-    if (first.best_effort_timestamp != AV_NOPTS_VALUE)
-      next_sample_ = av_rescale_q(first.best_effort_timestamp, decoder_->pkt_timebase, encoder_->time_base);
   }
 
   // False when there was not enough for a whole frame.
   bool encode_frame(const PacketSink& sink, bool flushes) {
     const AvFrame frame = make_frame();
     frame->format = encoder_->sample_fmt;
-    frame->nb_samples = encoder_->frame_size;
+    frame->nb_samples = frame_size_;
     av_check(av_channel_layout_copy(&frame->ch_layout, &encoder_->ch_layout), doing_);
     av_check(av_frame_get_buffer(frame.get(), 0), doing_);
     const std::uint8_t* nothing[64] = {};
@@ -107,7 +128,7 @@ class AudioConverter final : public Recoder {
     frame->pts = next_sample_;
     next_sample_ += frame->nb_samples;
     if (frame->nb_samples > 0) encode(frame.get(), sink);
-    return frame->nb_samples == encoder_->frame_size;
+    return frame->nb_samples == frame_size_;
   }
 
   void encode(const AVFrame* frame, const PacketSink& sink) {
@@ -116,7 +137,10 @@ class AudioConverter final : public Recoder {
   }
 
   std::unique_ptr<SwrContext, FreeByAddress<swr_free>> resampler_;
+  Form form_;
   std::int64_t next_sample_ = 0;
+  int frame_size_ = 0;
+  bool mixes_channels_ = false;
 };
 
 class SubtitleConverter final : public Recoder {

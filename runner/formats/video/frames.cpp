@@ -15,18 +15,26 @@ bool is_full_range(int pixel_format, AVColorRange range) {
          std::string_view(describe_pixels(pixel_format).name).starts_with("yuvj");
 }
 
+Subsampling subsampling_of(const AVPixFmtDescriptor& pixels) {
+  return {1 << pixels.log2_chroma_w, 1 << pixels.log2_chroma_h};
+}
+
+AVPixelFormat plain_yuv_with(Subsampling subsampling, int bits) {
+  for (const auto* each = av_pix_fmt_desc_next(nullptr); each != nullptr; each = av_pix_fmt_desc_next(each)) {
+    if (subsampling_of(*each) == subsampling && each->comp[0].depth == bits &&
+        is_plain_yuv(av_pix_fmt_desc_get_id(each))) {
+      return av_pix_fmt_desc_get_id(each);
+    }
+  }
+  return AV_PIX_FMT_NONE;
+}
+
 // The plain form of a YUV format with its samples in another order, such as NVDEC's NV12; or none.
 AVPixelFormat plain_twin_of(int pixel_format) {
   if (is_plain_yuv(pixel_format)) return static_cast<AVPixelFormat>(pixel_format);
   if (!is_yuv(pixel_format) || has_alpha(pixel_format)) return AV_PIX_FMT_NONE;
   const AVPixFmtDescriptor& own = describe_pixels(pixel_format);
-  for (const auto* each = av_pix_fmt_desc_next(nullptr); each != nullptr; each = av_pix_fmt_desc_next(each)) {
-    if (each->log2_chroma_w == own.log2_chroma_w && each->log2_chroma_h == own.log2_chroma_h &&
-        each->comp[0].depth == own.comp[0].depth && is_plain_yuv(av_pix_fmt_desc_get_id(each))) {
-      return av_pix_fmt_desc_get_id(each);
-    }
-  }
-  return AV_PIX_FMT_NONE;
+  return plain_yuv_with(subsampling_of(own), own.comp[0].depth);
 }
 
 // A frame that points into the picture.
@@ -76,7 +84,8 @@ AVColorSpace matrix_for(AVColorSpace tag, int width, int height) {
   return width >= 1280 || height > 576 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
 }
 
-YuvLayout yuv_layout(int pixel_format, AVColorSpace matrix, AVColorRange range, AVChromaLocation location) {
+YuvLayout yuv_layout(int pixel_format, AVColorSpace matrix, AVColorRange range, AVChromaLocation location,
+                     FieldOrder order, int height) {
   const auto [red, blue] = [&]() -> std::pair<float, float> {
     if (matrix == AVCOL_SPC_BT709) return {0.2126F, 0.0722F};
     if (matrix == AVCOL_SPC_BT470BG || matrix == AVCOL_SPC_SMPTE170M) return {0.299F, 0.114F};
@@ -88,12 +97,14 @@ YuvLayout yuv_layout(int pixel_format, AVColorSpace matrix, AVColorRange range, 
                   " is not supported");
   }();
   const AVPixFmtDescriptor& pixels = describe_pixels(pixel_format);
-  return {.subsampling = {1 << pixels.log2_chroma_w, 1 << pixels.log2_chroma_h},
+  const bool by_fields = has_fields(order) && pixels.log2_chroma_h == 1 && height % 4 == 0;
+  return {.subsampling = subsampling_of(pixels),
           .bits = pixels.comp[0].depth,
           .full_range = is_full_range(pixel_format, range),
           .is_cosited_x = location != AVCHROMA_LOC_CENTER && location != AVCHROMA_LOC_TOP &&
                           location != AVCHROMA_LOC_BOTTOM,
-          .is_cosited_y = location == AVCHROMA_LOC_TOPLEFT || location == AVCHROMA_LOC_TOP,
+          .is_cosited_y = !by_fields && (location == AVCHROMA_LOC_TOPLEFT || location == AVCHROMA_LOC_TOP),
+          .has_fields = by_fields,
           .red_share = red,
           .blue_share = blue};
 }
@@ -102,6 +113,48 @@ ImageFormat packed_format_for(int pixel_format, int width, int height) {
   return {{width, height, has_alpha(pixel_format) ? 4 : 3},
           describe_pixels(pixel_format).comp[0].depth > 8 ? PixelType::uint16 : PixelType::uint8,
           has_alpha(pixel_format) ? Alpha::straight : Alpha::none};
+}
+
+FieldOrder marked_field_order(const AVFrame& frame) {
+#ifdef AV_FRAME_FLAG_INTERLACED
+  const bool is_interlaced = (frame.flags & AV_FRAME_FLAG_INTERLACED) != 0;
+  const bool is_top_first = (frame.flags & AV_FRAME_FLAG_TOP_FIELD_FIRST) != 0;
+#else
+  const bool is_interlaced = frame.interlaced_frame != 0;
+  const bool is_top_first = frame.top_field_first != 0;
+#endif
+  if (!is_interlaced) return FieldOrder::progressive;
+  return is_top_first ? FieldOrder::top_first : FieldOrder::bottom_first;
+}
+
+void mark_field_order(AVFrame& frame, FieldOrder order) {
+#ifdef AV_FRAME_FLAG_INTERLACED
+  if (has_fields(order)) frame.flags |= AV_FRAME_FLAG_INTERLACED;
+  if (order == FieldOrder::top_first) frame.flags |= AV_FRAME_FLAG_TOP_FIELD_FIRST;
+#else
+  frame.interlaced_frame = has_fields(order) ? 1 : 0;
+  frame.top_field_first = order == FieldOrder::top_first ? 1 : 0;
+#endif
+}
+
+AvFrame resized(const AVFrame& frame, int width, int height) {
+  constexpr std::string_view kDoing = "cannot scale a frame";
+  AvFrame result = make_frame();
+  result->format = frame.format;
+  result->width = width;
+  result->height = height;
+  av_check(av_frame_get_buffer(result.get(), 0), kDoing);
+  av_check(av_frame_copy_props(result.get(), &frame), kDoing);
+  const auto format = static_cast<AVPixelFormat>(frame.format);
+  const std::unique_ptr<SwsContext, decltype(&sws_freeContext)> scaler(
+      sws_getContext(frame.width, frame.height, format, width, height, format,
+                     SWS_BICUBIC | SWS_ACCURATE_RND | SWS_BITEXACT, nullptr, nullptr, nullptr),
+      sws_freeContext);
+  if (!scaler) throw IoError(std::string(kDoing));
+  av_check(
+      sws_scale(scaler.get(), frame.data, frame.linesize, 0, frame.height, result->data, result->linesize),
+      kDoing);
+  return result;
 }
 
 void FrameConverter::convert(const AVFrame& from, AVFrame& to, AVColorSpace matrix, bool full_range) {
@@ -133,7 +186,8 @@ void FrameConverter::convert(const AVFrame& from, AVFrame& to, AVColorSpace matr
            "cannot convert a frame");
 }
 
-Picture FrameConverter::to_picture(const AVFrame& frame, AVColorSpace matrix, HostPool& pool) {
+Picture FrameConverter::to_picture(const AVFrame& frame, AVColorSpace matrix, FieldOrder order,
+                                   HostPool& pool) {
   const AVPixelFormat plain = plain_twin_of(frame.format);
   Picture picture{packed_format_for(frame.format, frame.width, frame.height)};
   if (plain == AV_PIX_FMT_NONE) {
@@ -141,7 +195,7 @@ Picture FrameConverter::to_picture(const AVFrame& frame, AVColorSpace matrix, Ho
   } else {
     picture.format.type = PixelType::float32;
     picture.encoding = Encoding::yuv;
-    picture.yuv = yuv_layout(plain, matrix, frame.color_range, frame.chroma_location);
+    picture.yuv = yuv_layout(plain, matrix, frame.color_range, frame.chroma_location, order, frame.height);
     picture.bytes = pool.allocate(YuvPlanes(picture.format.shape, picture.yuv).bytes());
   }
   convert(frame, *frame_over(picture, plain), matrix, is_full_range(frame.format, frame.color_range));
@@ -150,8 +204,13 @@ Picture FrameConverter::to_picture(const AVFrame& frame, AVColorSpace matrix, Ho
 
 void FrameConverter::to_frame(const Picture& picture, AVColorSpace matrix, AVFrame& frame) {
   av_check(av_frame_get_buffer(&frame, 0), "cannot make a frame");
-  convert(*frame_over(picture, plain_twin_of(frame.format)), frame, matrix,
-          is_full_range(frame.format, frame.color_range));
+  // The pictures of one video may differ in depth.
+  const AVPixFmtDescriptor& pixels = describe_pixels(frame.format);
+  const bool is_like_frame =
+      picture.yuv.bits == pixels.comp[0].depth && picture.yuv.subsampling == subsampling_of(pixels);
+  const AVPixelFormat planes =
+      is_like_frame ? plain_twin_of(frame.format) : plain_yuv_with(picture.yuv.subsampling, picture.yuv.bits);
+  convert(*frame_over(picture, planes), frame, matrix, is_full_range(frame.format, frame.color_range));
 }
 
 }  // namespace pipeline

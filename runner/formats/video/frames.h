@@ -18,14 +18,22 @@ bool is_plain_yuv(int pixel_format);
 AVColorSpace matrix_for(AVColorSpace tag, int width, int height);
 
 // Throws IoError for a matrix that is not a weighted sum.
-YuvLayout yuv_layout(int pixel_format, AVColorSpace matrix, AVColorRange range, AVChromaLocation location);
+YuvLayout yuv_layout(int pixel_format, AVColorSpace matrix, AVColorRange range, AVChromaLocation location,
+                     FieldOrder order, int height);
 
 // RGB or RGBA of 8 or 16 bits, for the pixel formats that are not plain YUV.
 ImageFormat packed_format_for(int pixel_format, int width, int height);
 
+// As the frame's own marks have it.
+FieldOrder marked_field_order(const AVFrame& frame);
+void mark_field_order(AVFrame& frame, FieldOrder order);
+
+// In the same pixel format, as the ffmpeg program scales it.
+AvFrame resized(const AVFrame& frame, int width, int height);
+
 class FrameConverter {
  public:
-  Picture to_picture(const AVFrame& frame, AVColorSpace matrix, HostPool& pool);
+  Picture to_picture(const AVFrame& frame, AVColorSpace matrix, FieldOrder order, HostPool& pool);
   // `frame` has its size, pixel format and range, and gets its buffers here.
   void to_frame(const Picture& picture, AVColorSpace matrix, AVFrame& frame);
 

@@ -5,12 +5,12 @@
 
 namespace pipeline {
 
-// Throws IoError for a format whose videos cannot be written.
+// `extension` is a video's.
 const VideoSupport& container_for(std::string_view extension);
 const AVCodec& encoder_for(const VideoSupport& container, const VideoOptions& options);
 
 // Of the output: the source's, where both are YUV.
 AVColorRange range_for(const VideoSource* source, int pixel_format);
-AVChromaLocation chroma_location_for(const VideoSource* source);
+AVChromaLocation chroma_location_for(const VideoSource* source, AVCodecID codec);
 
 }  // namespace pipeline

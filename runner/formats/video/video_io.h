@@ -3,6 +3,7 @@
 // Video files, through FFmpeg's libraries. Failures throw IoError.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,10 +11,14 @@
 
 #include "runner/formats/image_io.h"
 
+struct AVFrame;
+
 namespace pipeline {
 
+// In place of a path: a Y4M stream on standard input or output.
+inline constexpr std::string_view kStandardStream = "-";
+
 bool is_video_extension(std::string_view extension);
-bool can_write_video(std::string_view extension);
 // Whether such an output keeps a rotation as a tag.
 bool holds_rotation(std::string_view extension);
 
@@ -22,11 +27,13 @@ struct VideoOptions {
   std::optional<double> crf;
   std::string preset;
   std::string pixel_format;
-  double fps = 25;  // For frames that come from images.
+  double fps = 25;  // For frames that come from images. Unless it is given, their own rate comes first.
+  bool is_fps_given = false;
+  std::map<std::string, std::string> options;  // The encoder's own.
 };
 
-// For a config, before any work. Throws ParameterError.
-void check_video_options(const VideoOptions& options);
+// For a config, before any work. Throws ParameterError. `extension` is the output's, if it is known yet.
+void check_video_options(const VideoOptions& options, std::string_view extension);
 
 // A frame's time, in the units of its video.
 struct Timing {
@@ -37,6 +44,9 @@ struct Timing {
 struct VideoFrame {
   Picture picture;
   Timing timing;
+  FieldOrder field_order = FieldOrder::unknown;
+  std::shared_ptr<const AVFrame> side_data;  // Such as captions. It may be null.
+  Lost lost;
 };
 
 // What a video's output takes from it beside the pictures.
@@ -47,6 +57,8 @@ struct VideoReadOptions {
   int threads = 1;
   bool upright = false;             // Apply its rotation to the pixels.
   std::optional<int> nvdec_device;  // Where that cannot decode the video, the CPU does.
+  bool keeps_first_size = false;    // Frames of another size are scaled to it.
+  std::int64_t frames_to_pass = 0;  // At the start. As many of them as can be are not decoded.
 };
 
 class VideoReader {
@@ -56,8 +68,9 @@ class VideoReader {
   virtual const VideoSource& source() const = 0;
   // Its count of frames is the container's word, which may be wrong.
   virtual Contents contents() const = 0;
-  // Of a frame that next() gave.
-  virtual FrameDescription description(const ImageFormat& format) const = 0;
+  virtual FrameDescription description(const VideoFrame& frame) const = 0;
+  // How many come before the first that next() gives.
+  virtual std::int64_t frames_passed() const = 0;
   // In the order of display. A video that is cut off or damaged throws.
   virtual std::optional<VideoFrame> next(HostPool& pool) = 0;
 };
@@ -73,12 +86,25 @@ struct VideoStorage {
   EncodeRequest request;  // What becomes of that: Encoding::yuv, or nothing.
   int pixel_format = 0;   // FFmpeg's numbers.
   int matrix = 0;
+  double pixel_aspect = 0;  // Each 0 when the input does not say.
+  double interval = 0;
+  FieldOrder field_order = FieldOrder::unknown;
   std::string notice;
+  Lost lost;
 };
 
+// The width of the pixels that the stages have left, over their height; 0 when the input does not say.
+double pixel_aspect_of(const FrameDescription& image);
+
 // `source` is null for frames that come from images.
-VideoStorage video_storage_for(const ImageFormat& image, const VideoSource* source, const WriteOptions& file,
-                               const VideoOptions& options);
+VideoStorage video_storage_for(const FrameDescription& description, const VideoSource* source,
+                               const WriteOptions& file, const VideoOptions& options);
+
+// A part of a video. Its time starts at 0.
+struct Excerpt {
+  std::int64_t frames_before = 0;
+  std::optional<std::int64_t> frames;  // From its first to its last, unless it runs to the video's end.
+};
 
 struct VideoOutput {
   std::string path;  // Whatever its extension; the caller renames it into place.
@@ -86,9 +112,7 @@ struct VideoOutput {
   VideoOptions options;
   VideoStorage storage;
   const VideoSource* source = nullptr;
-  // For a part of the source: the frames from the first written to the last. Its time then starts at 0.
-  std::optional<std::int64_t> excerpt_frames;
-  bool replaces_source = false;  // Then a stream that cannot be kept is an error.
+  std::optional<Excerpt> excerpt;
 };
 
 class VideoWriter {
@@ -96,8 +120,8 @@ class VideoWriter {
   virtual ~VideoWriter() = default;
 
   // In order, and in the form of the storage's request.
-  virtual void write(const Picture& picture, Timing timing) = 0;
-  virtual void finish() = 0;
+  virtual void write(const Picture& picture, Timing timing, const AVFrame* side_data) = 0;
+  virtual void finish(Warnings& warnings) = 0;
 };
 
 // `first` is the time of the first frame that will be written.

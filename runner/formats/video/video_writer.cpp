@@ -1,101 +1,63 @@
 #include <fmt/format.h>
 
-#include <cmath>
+#include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "runner/base/text.h"
 #include "runner/formats/video/frames.h"
 #include "runner/formats/video/other_streams.h"
+#include "runner/formats/video/side_data.h"
+#include "runner/formats/video/tags.h"
+#include "runner/formats/video/video_encoder.h"
 
 namespace pipeline {
 namespace {
 
-// An encoder's bytes depend on its thread count, so that is the same on every machine.
-constexpr int kEncoderThreads = 16;
-
-struct CloseOutput {
-  void operator()(AVFormatContext* file) const {
-    avio_closep(&file->pb);
-    avformat_free_context(file);
-  }
-};
-
-// 23.976 and 29.97 stand for the exact rates.
-AVRational rate_of(double fps) {
-  const double whole = std::round(fps * 1.001);
-  const bool is_ntsc = fps != std::round(fps) && std::abs(fps - whole / 1.001) < 0.005;
-  return is_ntsc ? AVRational{static_cast<int>(whole) * 1000, 1001} : av_d2q(fps, 100'000);
+void check_write(int result) {
+  if (result == AVERROR(EPIPE)) throw IoError("the program that reads it has stopped reading");
+  av_check(result, "cannot write");
 }
 
-void tag_colours(AVCodecContext& encoder, const VideoOutput& output, Warnings& warnings) {
-  const VideoSource* source = output.source;
-  const auto matrix = static_cast<AVColorSpace>(output.storage.matrix);
-  encoder.color_range = range_for(source, encoder.pix_fmt);
-  encoder.colorspace = is_yuv(encoder.pix_fmt) ? matrix : AVCOL_SPC_RGB;
-  if (is_yuv(encoder.pix_fmt)) encoder.chroma_sample_location = chroma_location_for(source);
-  if (source == nullptr) return;
-  const AVCodecParameters& coded = *source->stream->codecpar;
-  // No tag stays no tag, unless the new size would make players guess another matrix.
-  if (is_yuv(encoder.pix_fmt) && coded.color_space == AVCOL_SPC_UNSPECIFIED &&
-      matrix_for(coded.color_space, encoder.width, encoder.height) == matrix) {
-    encoder.colorspace = AVCOL_SPC_UNSPECIFIED;
-  }
-  encoder.color_primaries = coded.color_primaries;
-  encoder.color_trc = coded.color_trc;
-  if (output.file.color_space_changed && coded.color_trc != AVCOL_TRC_UNSPECIFIED) {
-    warnings.emplace_back(
-        "a stage changes the colour space, so the video's transfer tag may no longer be true");
-  }
-}
-
-void set_quality(AVCodecContext& encoder, const VideoOptions& options) {
-  const std::string name = encoder.codec->name;
-  const auto set = [&](const char* key, const std::string& value) {
-    return encoder.priv_data != nullptr &&
-           av_opt_set(&encoder, key, value.c_str(), AV_OPT_SEARCH_CHILDREN) >= 0;
-  };
-  const auto set_asked = [&](const char* key, const char* other_key, const std::string& value) {
-    if (!set(key, value) && !set(other_key, value))
-      throw IoError(fmt::format("{} does not take {}: {}", name, key, value));
-  };
-  const std::map<std::string, double> default_crf{
-      {"libx264", 18}, {"libx265", 20}, {"libvpx-vp9", 24}, {"libaom-av1", 24}, {"libsvtav1", 24}};
-  encoder.bit_rate = 0;
-  if (name == "libx265") set("x265-params", "log-level=none");
-  if (name == "libvpx-vp9" || name == "libaom-av1") {
-    set("row-mt", "1");
-    set("cpu-used", "4");
-  }
-  if (name == "ffv1") encoder.level = 3;  // Slices, each with a checksum.
-  if (options.crf || default_crf.contains(name))
-    set_asked("crf", "cq", fmt::format("{}", options.crf ? *options.crf : default_crf.at(name)));
-  if (!options.preset.empty()) set_asked("preset", "deadline", options.preset);
+// All that a video says beside its frames and its other streams.
+std::set<std::string> statements_of(const VideoSource& video) {
+  std::set<std::string> names = side_data_names(video);
+  names.merge(names_of(video.tags));
+  return names;
 }
 
 class FfmpegWriter final : public VideoWriter {
  public:
   FfmpegWriter(const VideoOutput& output, Timing first, Warnings& warnings)
-      : storage_(output.storage), shift_(output.excerpt_frames ? first.start : 0) {
+      : output_(output), container_(container_for(output.file.extension)), origin_(origin_for(first)) {
     capture_ffmpeg_log();
-    const VideoSupport& container = container_for(output.file.extension);
-    AVFormatContext* file = nullptr;
-    const std::string url = "file:" + output.path;
-    av_check(avformat_alloc_output_context2(&file, nullptr, container.muxer, url.c_str()), "cannot write");
-    file_.reset(file);
-    file->flags |= AVFMT_FLAG_BITEXACT;
-    if (!storage_.notice.empty()) warnings.push_back(storage_.notice);
-    open_encoder(encoder_for(container, output.options), output, warnings);
-    add_stream(output);
-    if (output.source != nullptr) others_.emplace(output, *file, first, warnings);
-    av_check(avio_open(&file->pb, url.c_str(), AVIO_FLAG_WRITE), "cannot write");
-    av_check(avformat_write_header(file, nullptr),
+    file_ = make_muxer(container_);
+    report_losses(output.storage.lost, output.file, warnings);
+    if (!output.storage.notice.empty()) warnings.push_back(output.storage.notice);
+    encoder_ = open_encoder(output, *file_->oformat, warnings);
+    source_unit_ = output.source != nullptr ? output.source->stream->time_base : encoder_->time_base;
+    add_stream();
+    if (output.source != nullptr) report_new_codec(warnings);
+    if (output.source != nullptr && output.source->path != kStandardStream)
+      others_.emplace(output, *file_, origin_, warnings);
+
+    const bool is_pipe = output.path == kStandardStream;
+    const std::string url = is_pipe ? "pipe:1" : "file:" + output.path;
+    if (is_pipe) file_->flush_packets = 1;
+    av_freep(static_cast<void*>(&file_->url));
+    file_->url = allocated(av_strdup(url.c_str()));
+    check_write(avio_open(&file_->pb, url.c_str(), AVIO_FLAG_WRITE));
+    const int result = avformat_write_header(file_.get(), nullptr);
+    if (file_->pb->error < 0) check_write(file_->pb->error);
+    av_check(result,
              fmt::format("cannot put {} into .{}", encoder_->codec->name, to_lower(output.file.extension)));
   }
 
-  void write(const Picture& picture, Timing timing) override {
-    if (picture.format.shape != storage_.format.shape)
+  void write(const Picture& picture, Timing timing, const AVFrame* side_data) override {
+    const VideoStorage& storage = output_.storage;
+    if (picture.format.shape != storage.format.shape)
       throw IoError("a frame is " + describe(picture.format) + ", and the video began with " +
-                    describe(storage_.format));
+                    describe(storage.format));
     const AvFrame frame = make_frame();
     frame->width = encoder_->width;
     frame->height = encoder_->height;
@@ -105,59 +67,97 @@ class FfmpegWriter final : public VideoWriter {
     frame->color_primaries = encoder_->color_primaries;
     frame->color_trc = encoder_->color_trc;
     frame->sample_aspect_ratio = encoder_->sample_aspect_ratio;
-    frame->pts = timing.start - shift_;
-    converter_.to_frame(picture, static_cast<AVColorSpace>(storage_.matrix), *frame);
-    durations_[frame->pts] = timing.duration;
-    end_ = timing.start + timing.duration;
+    frame->quality = encoder_->global_quality;
+    mark_field_order(*frame, storage.field_order);
+    frame->pts = advance_time(timing);
+    converter_.to_frame(picture, static_cast<AVColorSpace>(storage.matrix), *frame);
+    if (side_data != nullptr) copy_side_data(output_, *side_data, *frame);
     encode(frame.get());
     if (others_) others_->copy_until(timing.start);
   }
 
-  void finish() override {
+  void finish(Warnings& warnings) override {
     encode(nullptr);
-    if (others_) others_->finish(end_);
-    av_check(av_write_trailer(file_.get()), "cannot write");
-    av_check(avio_closep(&file_->pb), "cannot write");
+    if (others_) report_losses(others_->finish(end_), output_.file, warnings);
+    check_write(av_write_trailer(file_.get()));
+    check_write(avio_closep(&file_->pb));
+    if (has_moved_frames_) {
+      report_losses(
+          {fmt::format("its frames come at uneven times, and are written at an even {:.5g} a second",
+                       av_q2d(encoder_->framerate))},
+          output_.file, warnings);
+    }
+    if (output_.source != nullptr) report_missing_statements(warnings);
   }
 
  private:
-  void open_encoder(const AVCodec& codec, const VideoOutput& output, Warnings& warnings) {
-    encoder_.reset(allocated(avcodec_alloc_context3(&codec)));
-    AVCodecContext& encoder = *encoder_;
-    const VideoSource* source = output.source;
-    encoder.width = storage_.format.shape.width;
-    encoder.height = storage_.format.shape.height;
-    encoder.pix_fmt = static_cast<AVPixelFormat>(storage_.pixel_format);
-    encoder.framerate = source != nullptr ? source->frame_rate : rate_of(output.options.fps);
-    encoder.time_base = source != nullptr ? source->stream->time_base : av_inv_q(encoder.framerate);
-    encoder.thread_count = kEncoderThreads;
-    encoder.flags |= AV_CODEC_FLAG_GLOBAL_HEADER | AV_CODEC_FLAG_BITEXACT;
-    if (source != nullptr) {
-      encoder.sample_aspect_ratio = source->pixel_aspect;
-      if (source->stream->codecpar->field_order > AV_FIELD_PROGRESSIVE)
-        warnings.emplace_back(
-            "the video is interlaced, and its frames are filtered and written as if it were not");
-    }
-    tag_colours(encoder, output, warnings);
-    set_quality(encoder, output.options);
-    av_check(avcodec_open2(&encoder, nullptr, nullptr), fmt::format("{} cannot start", codec.name));
+  // The time in the source that becomes 0.
+  std::int64_t origin_for(Timing first) const {
+    if (output_.source == nullptr) return 0;
+    if (output_.excerpt || container_.clock != VideoClock::timestamps) return first.start;
+    return std::min(output_.source->clock_start, std::max<std::int64_t>(first.start, 0));
   }
 
-  void add_stream(const VideoOutput& output) {
+  std::int64_t advance_time(Timing timing) {
+    const AVRational unit = encoder_->time_base;
+    const std::int64_t wanted = av_rescale_q(timing.start - origin_, source_unit_, unit);
+    std::int64_t time = last_time_ ? std::max(wanted, *last_time_ + 1) : wanted;
+    if (container_.clock == VideoClock::even_frames) time = last_time_.value_or(-1) + 1;
+    has_moved_frames_ |= std::abs(time - wanted) > 1;
+    last_time_ = time;
+    durations_[time] = std::max<std::int64_t>(av_rescale_q(timing.duration, source_unit_, unit), 1);
+    end_ = timing.start + timing.duration;
+    return time;
+  }
+
+  void add_stream() {
     stream_ = allocated(avformat_new_stream(file_.get(), nullptr));
-    av_check(avcodec_parameters_from_context(stream_->codecpar, encoder_.get()), "cannot write");
+    check_write(avcodec_parameters_from_context(stream_->codecpar, encoder_.get()));
+    // Apple's players refuse FFmpeg's default, `hev1`.
+    if (encoder_->codec_id == AV_CODEC_ID_HEVC && container_.holds_edit_list)
+      stream_->codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');
+    // The MXF muxer needs the profile, which FFmpeg 5.1's prores_ks keeps to itself.
+    std::int64_t profile = 0;
+    if (encoder_->codec_id == AV_CODEC_ID_PRORES &&
+        av_opt_get_int(encoder_->priv_data, "profile", 0, &profile) >= 0)
+      stream_->codecpar->profile = static_cast<int>(profile);
     stream_->time_base = encoder_->time_base;
     stream_->avg_frame_rate = encoder_->framerate;
     stream_->sample_aspect_ratio = encoder_->sample_aspect_ratio;
-    if (output.source == nullptr) return;
-    const AVStream& from = *output.source->stream;
-    stream_->disposition = from.disposition;
-    if (output.file.keep_metadata) av_dict_copy(&stream_->metadata, from.metadata, 0);
-    av_dict_set(&stream_->metadata, "encoder", nullptr, 0);
-    if (!output.source->is_turned) copy_side_data(from, *stream_, AV_PKT_DATA_DISPLAYMATRIX);
-    for (const auto type : {AV_PKT_DATA_MASTERING_DISPLAY_METADATA, AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
-                            AV_PKT_DATA_STEREO3D, AV_PKT_DATA_SPHERICAL})
-      copy_side_data(from, *stream_, type);
+    if (output_.source == nullptr) return;
+    stream_->disposition = output_.source->stream->disposition;
+    if (output_.file.keep_metadata) copy_tags(output_, *file_, *stream_);
+    copy_side_data(output_, *stream_);
+  }
+
+  // A file with the input's name passes for the same kind of file.
+  void report_new_codec(Warnings& warnings) const {
+    const AVCodecDescriptor& before = *avcodec_descriptor_get(output_.source->stream->codecpar->codec_id);
+    if (!output_.options.codec.empty() || output_.file.is_renamed || before.id == encoder_->codec_id ||
+        !container_.is_compressed)
+      return;
+    const std::string change = fmt::format("its {} video becomes {} under the same name (`codec` chooses)",
+                                           before.name, avcodec_get_name(encoder_->codec_id));
+    const bool is_master =
+        (before.props & AV_CODEC_PROP_INTRA_ONLY) != 0 || (before.props & AV_CODEC_PROP_LOSSY) == 0;
+    report_losses({change}, is_master ? output_.file : WriteOptions(), warnings);
+  }
+
+  // What a container and a codec hold varies with FFmpeg's release, and it drops the rest without a word. So
+  // the finished file is asked.
+  void report_missing_statements(Warnings& warnings) const {
+    constexpr const char* kColorTags = "colour tags";
+    Contents missing{.unknown_tags = statements_of(*output_.source)};
+    std::set<std::string>& names = missing.unknown_tags;
+    if (output_.excerpt && file_->nb_chapters == 0) names.erase("chapters");
+    if (needs_color_tags(*stream_->codecpar)) names.insert(kColorTags);
+    if (!names.empty() && container_.is_compressed) {
+      const auto written = open_video(output_.path, {.max_pixels = UINT64_MAX});
+      for (const std::string& name : statements_of(written->source())) names.erase(name);
+      if (needs_color_tags(*written->source().stream->codecpar)) names.erase(kColorTags);
+    }
+    const Capacity capacity{.format = std::string(format_with_extension(output_.file.extension)->title)};
+    report_losses(find_losses(missing, capacity, output_.file), output_.file, warnings);
   }
 
   void encode(const AVFrame* frame) {
@@ -166,14 +166,18 @@ class FfmpegWriter final : public VideoWriter {
       if (const auto duration = durations_.extract(packet_->pts)) packet_->duration = duration.mapped();
       av_packet_rescale_ts(packet_.get(), encoder_->time_base, stream_->time_base);
       packet_->stream_index = stream_->index;
-      av_check(av_interleaved_write_frame(file_.get(), packet_.get()), "cannot write");
+      check_write(av_interleaved_write_frame(file_.get(), packet_.get()));
     }
   }
 
-  VideoStorage storage_;
-  std::int64_t shift_;
+  VideoOutput output_;
+  const VideoSupport& container_;
+  std::int64_t origin_;
+  AVRational source_unit_{};
   std::int64_t end_ = 0;
-  std::unique_ptr<AVFormatContext, CloseOutput> file_;
+  std::optional<std::int64_t> last_time_;  // In the encoder's units.
+  bool has_moved_frames_ = false;
+  AvMuxer file_;
   AvCodec encoder_;
   AVStream* stream_ = nullptr;
   std::optional<OtherStreams> others_;

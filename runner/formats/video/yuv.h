@@ -39,7 +39,9 @@ class YuvPlanes {
   // Chroma is interpolated between its sites.
   PIPELINE_HD void to_rgb(const std::byte* yuv, int x, int y, float* rgb) const {
     const Between across = between(x, layout_.subsampling.x, layout_.is_cosited_x, width(1));
-    const Between down = between(y, layout_.subsampling.y, layout_.is_cosited_y, height(1));
+    const Between down = layout_.has_fields
+                             ? within_field(y)
+                             : between(y, layout_.subsampling.y, layout_.is_cosited_y, height(1));
     const auto chroma = [&](int plane) {
       const auto row = [&](int j) {
         const float first = read(yuv, plane, across.first, j);
@@ -62,17 +64,33 @@ class YuvPlanes {
     const Subsampling step = layout_.subsampling;
     float mean[3] = {};
     for (int j = layout_.is_cosited_y ? 1 - step.y : 0; j < step.y; ++j) {
+      const int field = y % 2;
+      const int row =
+          layout_.has_fields ? 2 * (y + j) - field : clamped(y * step.y + j, 0, shape_.height - 1);
+      const float row_share =
+          layout_.has_fields ? (j == field ? 0.75F : 0.25F) : weight(j, step.y, layout_.is_cosited_y);
       for (int i = layout_.is_cosited_x ? 1 - step.x : 0; i < step.x; ++i) {
         const int column = clamped(x * step.x + i, 0, shape_.width - 1);
-        const int row = clamped(y * step.y + j, 0, shape_.height - 1);
         const float* pixel = rgb + 3 * (static_cast<std::size_t>(row) * shape_.width + column);
-        const float share = weight(i, step.x, layout_.is_cosited_x) * weight(j, step.y, layout_.is_cosited_y);
+        const float share = weight(i, step.x, layout_.is_cosited_x) * row_share;
         for (int c = 0; c < 3; ++c) mean[c] += share * pixel[c];
         if (i >= 0 && j >= 0) write(yuv, 0, column, row, black_ + luma_range_ * luma_of(pixel));
       }
     }
     write(yuv, 1, x, y, neutral_ + chroma_range_ * (mean[2] - luma_of(mean)) / (2 - 2 * layout_.blue_share));
     write(yuv, 2, x, y, neutral_ + chroma_range_ * (mean[0] - luma_of(mean)) / (2 - 2 * layout_.red_share));
+  }
+
+  // Into planes that differ only in their depth or range.
+  void copy_levels(const std::byte* yuv, const YuvPlanes& to, std::byte* result) const {
+    for (int plane = 0; plane < 3; ++plane) {
+      const float gain = plane == 0 ? to.luma_range_ / luma_range_ : to.chroma_range_ / chroma_range_;
+      const float offset = plane == 0 ? to.black_ - gain * black_ : to.neutral_ - gain * neutral_;
+      for (int y = 0; y < height(plane); ++y) {
+        for (int x = 0; x < width(plane); ++x)
+          to.write(result, plane, x, y, gain * read(yuv, plane, x, y) + offset);
+      }
+    }
   }
 
  private:
@@ -87,6 +105,15 @@ class YuvPlanes {
                            static_cast<float>(step);
     const int first = static_cast<int>(greater(position, 0.0F));
     return {first, lesser(first + 1, sites - 1), greater(position - static_cast<float>(first), 0.0F)};
+  }
+
+  // A site lies a quarter of the way between two rows of the top field, and three quarters in the bottom one.
+  PIPELINE_HD Between within_field(int y) const {
+    const int field = y % 2;
+    const float position = greater(0.25F * (static_cast<float>(y - 2 * field) - 0.5F), 0.0F);
+    const int site = static_cast<int>(position);
+    return {2 * site + field, 2 * lesser(site + 1, height(1) / 2 - 1) + field,
+            position - static_cast<float>(site)};
   }
 
   PIPELINE_HD static float weight(int offset, int step, bool is_cosited) {

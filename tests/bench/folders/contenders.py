@@ -65,10 +65,13 @@ def timed(command: Command) -> Timing:
 def pipeline_command(
     program: Path, device: str, job: str, source: Path, target: Path, report: Path
 ) -> Command:
+    flags: Command = ["--device", device, "--report", report, "-q"]
+    if job == "denoise":
+        return [program, "run", TESTS.parent / "configs/denoise.yaml", "-i", source, "-o", target, *flags]
     config = report.with_suffix(".yaml")
     output = {"path": str(target), "quality": JPEG_QUALITY}
     config.write_text(json.dumps({"input": str(source), "output": output, "stages": [STAGES[job]]}))
-    return [program, "run", config, "--device", device, "--report", report, "-q"]
+    return [program, "run", config, *flags]
 
 
 def opencv_command(job: str, source: Path, target: Path) -> Command:

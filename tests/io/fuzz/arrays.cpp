@@ -10,6 +10,7 @@
 #include "runner/formats/mat/mat_elements.h"
 #include "runner/frame/conversion.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/io/fuzz/edits.h"
 
 namespace pipeline {
 namespace {
@@ -34,7 +35,9 @@ void write_and_read_back(const Array& array, const WriteOptions& options, HostPo
   Array stored;
   try {
     const ArrayFormat format = array_storage_for(array.format, array.header.get(), false, options);
-    if (format.sizes() != array.format.sizes() || !has_own_indices(array.header.get())) return;
+    if (format.sizes() != array.format.sizes() ||
+        has_own_indices(array.header.get()) == (options.extension == "tif"))
+      return;
     stored = converted(array.view(), format, pool);
     stored.header = array.header;
     Warnings warnings;
@@ -42,6 +45,7 @@ void write_and_read_back(const Array& array, const WriteOptions& options, HostPo
   } catch (const IoError&) {
     return;
   }
+  if (options.extension == "tif") return;  // A damaged description may now claim a hyperstack.
   const Array back = open_any(path)->read(pool);
   require(back.format.count() == stored.format.count());
   // Text has its own types, and one NaN.
@@ -63,11 +67,12 @@ void fuzz(std::string_view text) {
   Losses losses;
   const ArrayView last = array.view().volume(array.format.volumes() - 1);
   const Picture floats = load_volume(last, pool, losses);
-  for (const char* extension : {"npy", "nii", "txt"}) {
-    write_and_read_back(
-        array, {.extension = extension, .geometry_changed = text.size() % 2 == 0, .only_trimmed = true},
-        pool);
+  for (const char* extension : {"npy", "nii", "txt", "tif"}) {
+    WriteOptions options = edited_by(text.size(), array.format.volume_shape());
+    options.extension = extension;
+    write_and_read_back(array, options, pool);
   }
+  scaling_for({array_format_of(floats.format), floats.bytes.data()}, NumberType::uint8, array.format.scaling);
   store_volume(floats, last, Rounding::truncate, losses);
 }
 

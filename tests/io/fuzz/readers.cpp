@@ -11,6 +11,7 @@
 #include "runner/formats/image_io.h"
 #include "runner/formats/jpeg/jpeg.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/io/fuzz/edits.h"
 
 namespace pipeline {
 namespace {
@@ -61,6 +62,8 @@ void fuzz(std::string_view text) {
     Warnings warnings;
     const auto reader = open_image(
         path, {.max_pixels = 1 << 19, .finite_only = true, .accepted = {Encoding::jpeg, Encoding::bmp_rows}});
+    // libheif's codecs are not ours to fuzz.
+    if (reader->contents().format == "HEIF") return;
     picture = reader->read(pool, warnings);
     metadata = reader->metadata();
     require(picture.format == reader->format());
@@ -70,14 +73,16 @@ void fuzz(std::string_view text) {
   // A JPEG that was passed as sound must decode without complaint.
   if (picture.encoding == Encoding::jpeg) {
     Warnings warnings;
-    picture = decode_jpeg(view_of(picture.bytes), picture.format, pool, warnings);
+    picture = decode_jpeg(view_of(picture.bytes), picture.format, pool, warnings, false);
     require(warnings.empty());
   }
   decode_on_host(picture, pool);
   if (picture.format.bytes() > 1 << 15) return;
-  for (const char* extension : {"png", "jpg", "tif"}) {
-    write_and_read_back(picture, metadata.get(),
-                        {.extension = extension, .geometry_changed = text.size() % 2 == 0}, pool);
+  for (const char* extension : {"png", "jpg", "tif", "fits", "pnm"}) {
+    WriteOptions options = edited_by(text.size(), picture.format.shape);
+    options.extension = extension;
+    options.input = contents_of(*metadata);
+    write_and_read_back(picture, metadata.get(), options, pool);
   }
 }
 

@@ -1,7 +1,8 @@
-// Stands in for OpenImageIO, which is not ours to fuzz: it gives the TIFF and DPX fast paths the size in the
+// Stands in for OpenImageIO, which is not ours to fuzz: it gives DPX's fast path the size in the
 // header, and decodes nothing.
 
 #include "runner/formats/openimageio/general_route.h"
+#include "runner/formats/unread_parts.h"
 
 namespace pipeline {
 namespace {
@@ -25,7 +26,10 @@ class HeaderOnly final : public Decoder {
 std::string_view format_by_extension(std::string_view extension) {
   if (extension == "jpg") return "jpeg";
   if (extension == "tif") return "tiff";
-  return extension == "png" ? "png" : "";
+  for (const std::string_view name : {"png", "fits", "pnm"}) {
+    if (extension == name) return name;
+  }
+  return {};
 }
 
 bool library_writes(std::string_view /*format_name*/) { return true; }
@@ -33,20 +37,19 @@ bool library_writes(std::string_view /*format_name*/) { return true; }
 std::unique_ptr<Decoder> open_general(const InputFile& file, std::string_view format_name,
                                       const ReadOptions& options) {
   const Bytes all = file.read_some(0, file.size());
+  Contents found;
+  note_unread_parts(file, format_name, found);
   if (format_name == "dpx") {
     const ByteOrder order = all[0] == 'S' ? ByteOrder::big : ByteOrder::little;
     return std::make_unique<HeaderOnly>(load_number(&all[772], 4, order), load_number(&all[776], 4, order),
                                         all[800] == 51 ? 4 : 3, all[803], options);
   }
-  const auto tiff = TiffDirectory::first(all);
-  if (!tiff) throw IoError("not decoded");
-  return std::make_unique<HeaderOnly>(tiff->number(TiffTag::width, 0), tiff->number(TiffTag::height, 0),
-                                      tiff->number(TiffTag::samples_per_pixel, 1),
-                                      tiff->number(TiffTag::bits_per_sample, 1), options);
+  throw IoError("not decoded");
 }
 
 void write_general(OutputFile& /*file*/, const Outgoing& /*outgoing*/) { throw IoError("not encoded"); }
 Bytes one_pixel_file(const Outgoing& /*outgoing*/) { throw IoError("not encoded"); }
+double frame_interval(const Attributes& /*attributes*/) { return 0; }
 Bytes exif_block(const Outgoing& outgoing) { return outgoing.metadata.exif; }
 
 }  // namespace pipeline

@@ -257,6 +257,35 @@ def test_gdal_statistics_go_and_no_data_stays(pipeline, tmp_path, folder):
 
 
 @pytest.mark.parametrize(
+    ("dtype", "no_data", "units", "new_type", "is_kept"),
+    [
+        ("f4", "-9999", "normalized", "double", True),
+        ("f4", "-9999", "normalized", "half", False),
+        ("f4", "-1000", "normalized", "half", True),
+        ("f4", "nan", "normalized", "half", True),
+        ("f4", "nan", "stored", "int16", False),
+        ("f8", "-1.7976931348623157e+308", "normalized", "float", False),
+        ("f8", "-9999.9", "normalized", "float", False),
+        ("i2", "-9999", "normalized", "float", False),
+        ("i2", "-9999", "stored", "float", True),
+        ("i2", "-9999", "stored", "uint16", False),
+        ("i4", "2147483647", "stored", "float", False),
+        ("u2", "0.0", "normalized", "uint8", True),
+    ],
+)
+def test_no_data_stays_while_it_marks_the_holes(pipeline, tmp_path, dtype, no_data, units, new_type, is_kept):
+    holes = np.eye(4, dtype=bool)
+    heights = np.where(holes, float(no_data), 1000).astype(dtype)
+    tifffile.imwrite(tmp_path / "a.tif", heights, extratags=[(42113, "s", 0, no_data)])
+    warnings = run_on(pipeline, {"path": "a.tif", "units": units}, "b.tif", type=new_type).stderr
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        assert file.pages.first.tags.valueof(42113) == (no_data if is_kept else None)
+        if is_kept:
+            np.testing.assert_array_equal(file.asarray()[holes].astype("f8"), float(no_data))
+    assert ("no-data value" in warnings) != is_kept
+
+
+@pytest.mark.parametrize(
     ("stages", "units", "output", "kept"),
     [
         ([{"gaussian": 1}], "normalized", {}, {"site", "SCALE", "DESCRIPTION"}),

@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 
 #include "runner/base/text.h"
 #include "runner/formats/row_edits.h"
 #include "runner/formats/tags/edit.h"
 #include "runner/formats/tags/exif.h"
 #include "runner/formats/tiff/tiff_description.h"
+#include "stages/core/sample.h"
 
 namespace pipeline {
 namespace {
@@ -66,6 +69,31 @@ TiffField* find_field(TiffFields& fields, TiffTag tag) {
 
 bool erase_field(TiffFields& fields, TiffTag tag) {
   return std::erase_if(fields, [tag](const TiffField& field) { return field.tag == tag; }) > 0;
+}
+
+bool holds_exactly(PixelType type, double value) {
+  bool holds = false;
+  with_sample_type(type, [&]<typename T>(T /*type*/) {
+    if constexpr (std::is_integral_v<T>) {
+      holds = value == std::trunc(value) && value >= std::numeric_limits<T>::min() &&
+              value <= std::numeric_limits<T>::max();
+    } else {
+      holds = std::isnan(value) || static_cast<double>(static_cast<T>(value)) == value;
+    }
+  });
+  return holds;
+}
+
+// Whether samples of this value still have it in the result's type. On the way they are floats.
+bool survives_conversion(double value, const Edit& edit) {
+  if (value == 0) return true;
+  return !edit.rescales() && holds_exactly(PixelType::float32, value) &&
+         holds_exactly(edit.result.type, value);
+}
+
+std::optional<double> no_data_in(const TiffFields& fields) {
+  const auto found = std::ranges::find(fields, TiffTag::gdal_no_data, &TiffField::tag);
+  return found == fields.end() ? std::nullopt : parse_number<double>(trim(text_in(found->data)));
 }
 
 // ImageJ's data is a list of kinds with their counts, and then the entries, all in the file's byte order.
@@ -204,11 +232,7 @@ std::uint64_t end_of_page(const TiffDirectory& directory) {
   return end_of_directory(directory, directories_left);
 }
 
-std::optional<double> no_data_value(const Metadata& metadata) {
-  const auto found = std::ranges::find(metadata.tiff_fields, TiffTag::gdal_no_data, &TiffField::tag);
-  return found == metadata.tiff_fields.end() ? std::nullopt
-                                             : parse_number<double>(trim(text_in(found->data)));
-}
+std::optional<double> no_data_value(const Metadata& metadata) { return no_data_in(metadata.tiff_fields); }
 
 void follow_tiff_fields(TiffFields& fields, const Edit& edit) {
   if (fields.empty()) return;
@@ -227,12 +251,10 @@ void follow_tiff_fields(TiffFields& fields, const Edit& edit) {
   if (edit.changes_samples()) {
     for (const TiffTag tag : {TiffTag::transfer_function, TiffTag::palette}) erase_field(fields, tag);
   }
-  // Integers are scaled to their new type.
-  if (const TiffField* field = find_field(fields, TiffTag::gdal_no_data);
-      field != nullptr && edit.input.type != edit.result.type && text_in(field->data) != "0" &&
-      (is_integer(edit.input.type) || is_integer(edit.result.type))) {
-    erase_field(fields, TiffTag::gdal_no_data);
-    edit.lost.emplace_back("GeoTIFF no-data value");
+  if (edit.input.type != edit.result.type) {
+    const auto no_data = no_data_in(fields);
+    if (!(no_data && survives_conversion(*no_data, edit)) && erase_field(fields, TiffTag::gdal_no_data))
+      edit.lost.emplace_back("GeoTIFF no-data value");
   }
   if (!edit.moves) return;
   if (!edit.only_scales()) {

@@ -34,6 +34,7 @@ class CudaBackend final : public Backend {
         streams_left_(options.devices.size() * options.streams) {
     for (const CudaDevice& each : options.devices) {
       Device& device = devices_.emplace_back(each.index, options.device_memory, options.devices.size() == 1);
+      device.cap_shared_memory(options.shared_memory);
       for (int stream = 0; stream < options.streams; ++stream) {
         threads_.emplace_back([this, &device, number = static_cast<int>(threads_.size())](
                                   const std::stop_token& stop) { serve(device, number, stop); });

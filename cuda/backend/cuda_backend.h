@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,6 +33,7 @@ struct CudaOptions {
   bool may_use_cpu = false;         // If no card can be started.
   // Those of cuda/codecs that are written in phases. They are off by default until they have run on a card.
   bool uses_phased_codecs = false;
+  std::size_t shared_memory = SIZE_MAX;  // A cap for each block, with which a large card stands for a small.
 };
 
 // Returns at once; the contexts come up on the streams' own threads. A card that cannot be started is left

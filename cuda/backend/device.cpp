@@ -11,14 +11,9 @@ void Device::attach() {
   const std::scoped_lock lock(mutex_);
   if (pool_) return;
   if (sets_flags_) check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
-  const auto attribute = [this](cudaDeviceAttr name) {
-    int value = 0;
-    check(cudaDeviceGetAttribute(&value, name, index_));
-    return value;
-  };
-  shared_memory_limit_ = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  compute_capability_ =
-      10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
+  int shared_memory = 0;
+  check(cudaDeviceGetAttribute(&shared_memory, cudaDevAttrMaxSharedMemoryPerBlockOptin, index_));
+  shared_memory_limit_ = std::min<std::size_t>(shared_memory_limit_, shared_memory);
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total));

@@ -23,6 +23,8 @@ class Device {
   void attach();
   // Before attach(), which otherwise makes all threads of the process sleep when they wait for the device.
   void keep_callers_flags() { sets_flags_ = false; }
+  // Before attach(). Kernels then tile as they do on a card with no more than this for a block.
+  void cap_shared_memory(std::size_t bytes) { shared_memory_limit_ = bytes; }
 
   int index() const { return index_; }
   // Of its backend. Otherwise the next job may run on another, so results cannot stay here.
@@ -30,7 +32,6 @@ class Device {
   std::string name() const { return "cuda:" + std::to_string(index_); }
   cudaMemPool_t pool() const { return pool_.get(); }
   std::size_t shared_memory_limit() const { return shared_memory_limit_; }
-  int compute_capability() const { return compute_capability_; }
   ConstantCache& constants() { return constants_; }
   std::size_t capacity() const { return capacity_; }
   JpegEncoderHandle& jpeg_encoder_handle() { return jpeg_encoder_handle_; }
@@ -53,8 +54,7 @@ class Device {
   bool is_only_one_;
   bool sets_flags_ = true;
   std::size_t capacity_;
-  std::size_t shared_memory_limit_ = 0;
-  int compute_capability_ = 0;
+  std::size_t shared_memory_limit_ = SIZE_MAX;
   MemoryPool pool_;
   ConstantCache constants_;
   JpegEncoderHandle jpeg_encoder_handle_;

@@ -16,19 +16,10 @@ namespace {
 // The thread is the caller's, so it gets its own device back.
 class CurrentDevice {
  public:
-  explicit CurrentDevice(int index) : index_(index) {
-    check(cudaGetDevice(&before_));
-    check(cudaSetDevice(index));
-  }
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-  ~CurrentDevice() {
-    if (before_ != index_) cudaSetDevice(before_);
-  }
+  explicit CurrentDevice(int index) { check(cudaSetDevice(index)); }
 
  private:
-  int index_;
-  int before_ = 0;
+  ContextScope callers_;
 };
 
 // It has a stream of its own, since cached tables and pooled memory outlive any stream of the caller's.
@@ -41,13 +32,15 @@ class CallersDevice final : public ResidentBackend {
   int concurrent_jobs() const override { return 0; }
 
   std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
-    void* data = nullptr;
+    std::shared_ptr<std::byte> memory;
     with_job_errors([&] {
       const CurrentDevice current(device_.index());
+      void* data = nullptr;
       check(cudaMalloc(&data, bytes));
+      // cudaFree() waits for every stream that may still read it.
+      memory.reset(static_cast<std::byte*>(data), Destroy<cudaFree>{current_context()});
     });
-    // cudaFree() waits for every stream that may still read it.
-    return {static_cast<std::byte*>(data), [](std::byte* memory) { cudaFree(memory); }};
+    return memory;
   }
 
   void take_turn(void* stream, bool waits, const std::function<void()>& work) override {

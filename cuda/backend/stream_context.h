@@ -31,7 +31,6 @@ class StreamContext final : public CudaContext {
   const std::string& track() const { return track_; }
   CUstream_st* stream() const override { return stream_.get(); }
   std::size_t shared_memory_limit() const override { return device_.shared_memory_limit(); }
-  int compute_capability() const override { return device_.compute_capability(); }
 
   DeviceBuffer allocate(std::size_t bytes) const {
     return allocate_on_device(bytes, device_.pool(), stream());

@@ -102,7 +102,7 @@ bool pin(HostBuffer& buffer) {
     cudaGetLastError();
     return false;
   };
-  return buffer.pin(lock, [](void* data) { cudaHostUnregister(data); });
+  return buffer.pin(lock, Destroy<cudaHostUnregister>{current_context()});
 }
 
 bool is_shared_with_host(Encoding encoding) { return std::ranges::count(kSharedEncodings, encoding) != 0; }

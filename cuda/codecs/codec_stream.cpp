@@ -21,14 +21,12 @@ void CodecStream::wait() {
 const std::byte* CodecStream::fetch(const void* device, std::size_t bytes) {
   if (bytes > pinned_bytes_) {
     const std::size_t size = std::max(std::bit_ceil(bytes), std::size_t{4} << 20);
-    void* larger = nullptr;
-    check(cudaMallocHost(&larger, size));
-    pinned_.reset(larger);
+    pinned_ = allocate_pinned(size);
     pinned_bytes_ = size;
   }
   check(cudaMemcpyAsync(pinned_.get(), device, bytes, cudaMemcpyDeviceToHost, stream_));
   wait();
-  return static_cast<const std::byte*>(pinned_.get());
+  return pinned_.get();
 }
 
 }  // namespace pipeline

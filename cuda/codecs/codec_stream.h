@@ -27,7 +27,7 @@ class CodecStream {
   cudaMemPool_t pool_;
   HostPool& host_pool_;
   Event idle_ = make_event();
-  std::unique_ptr<void, Destroy<cudaFreeHost>> pinned_;
+  PinnedBuffer pinned_;
   std::size_t pinned_bytes_ = 0;
 };
 

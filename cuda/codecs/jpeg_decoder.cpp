@@ -46,7 +46,7 @@ bool HardwareJpegDecoder::start() {
   handle_ = make_nvjpeg_handle(NVJPEG_BACKEND_HARDWARE);
   nvjpegJpegState_t state = nullptr;
   if (!handle_ || !accepted(Nvjpeg::get()->create_decoder(handle_.get(), &state))) return false;
-  state_.reset(state);
+  state_ = {state, {current_context()}};
   return true;
 }
 

@@ -19,10 +19,10 @@ bool JpegEncoder::start(cudaStream_t stream) {
   handle_ = shared_.get();
   nvjpegEncoderState_t state = nullptr;
   if (handle_ == nullptr || !accepted(Nvjpeg::get()->create_encoder(handle_, &state, stream))) return false;
-  state_.reset(state);
+  state_ = {state, {current_context()}};
   nvjpegEncoderParams_t parameters = nullptr;
   if (!accepted(Nvjpeg::get()->create_settings(handle_, &parameters, stream))) return false;
-  parameters_.reset(parameters);
+  parameters_ = {parameters, {current_context()}};
   return true;
 }
 

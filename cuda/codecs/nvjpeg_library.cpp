@@ -52,7 +52,7 @@ NvjpegHandle make_nvjpeg_handle(nvjpegBackend_t backend) {
   nvjpegHandle_t handle = nullptr;
   if (api == nullptr || !accepted(api->create(backend, nullptr, nullptr, NVJPEG_FLAGS_DEFAULT, &handle)))
     return nullptr;
-  return NvjpegHandle(handle);
+  return {handle, {current_context()}};
 }
 
 bool accepted(nvjpegStatus_t status) {

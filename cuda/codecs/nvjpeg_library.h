@@ -4,6 +4,8 @@
 
 #include <memory>
 
+#include "cuda/runtime/context_scope.h"
+
 namespace pipeline {
 
 // nvJPEG is loaded when first needed, so that the program starts on a machine without it.
@@ -29,7 +31,12 @@ struct Nvjpeg {
 
 template <auto kDestroy>
 struct NvjpegDestroy {
-  void operator()(auto handle) const { (Nvjpeg::get()->*kDestroy)(handle); }
+  CUctx_st* owner = nullptr;
+
+  void operator()(auto* handle) const {
+    const ContextScope scope(owner);
+    (Nvjpeg::get()->*kDestroy)(handle);
+  }
 };
 
 using NvjpegHandle = std::unique_ptr<nvjpegHandle, NvjpegDestroy<&Nvjpeg::destroy>>;

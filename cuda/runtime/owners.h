@@ -1,18 +1,23 @@
 #pragma once
 
-// Owners of CUDA handles. Each belongs to the device that is current when it is made.
+// Owners of CUDA handles. Each belongs to the device that is current when it is made, and any thread may
+// release it.
 
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
 #include <memory>
 
+#include "cuda/runtime/context_scope.h"
+
 namespace pipeline {
 
 template <auto kDestroy>
 struct Destroy {
-  template <typename Handle>
-  void operator()(Handle handle) const {
+  CUctx_st* owner = nullptr;
+
+  void operator()(auto* handle) const {
+    const ContextScope scope(owner);
     kDestroy(handle);
   }
 };
@@ -20,10 +25,16 @@ struct Destroy {
 using Stream = std::unique_ptr<CUstream_st, Destroy<cudaStreamDestroy>>;
 using Event = std::unique_ptr<CUevent_st, Destroy<cudaEventDestroy>>;
 using MemoryPool = std::unique_ptr<CUmemPoolHandle_st, Destroy<cudaMemPoolDestroy>>;
+using PinnedBuffer = std::unique_ptr<std::byte, Destroy<cudaFreeHost>>;
 
 struct FreeInStream {
   cudaStream_t stream = nullptr;
-  void operator()(std::byte* data) const { cudaFreeAsync(data, stream); }
+  CUctx_st* owner = nullptr;
+
+  void operator()(std::byte* data) const {
+    const ContextScope scope(owner);
+    cudaFreeAsync(data, stream);
+  }
 };
 
 // Goes back to its pool once the work queued on its stream so far is done.
@@ -35,5 +46,6 @@ Event make_event();
 // Keeps what it is given back, for the next frame.
 MemoryPool make_memory_pool(int device);
 DeviceBuffer allocate_on_device(std::size_t bytes, cudaMemPool_t pool, cudaStream_t stream);
+PinnedBuffer allocate_pinned(std::size_t bytes);
 
 }  // namespace pipeline

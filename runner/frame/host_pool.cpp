@@ -39,7 +39,7 @@ struct HostBuffer::Block {
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block() {
-    if (unlock != nullptr) unlock(data);
+    if (unlock) unlock(data);
     munmap(mapping, mapped);
   }
 
@@ -47,7 +47,7 @@ struct HostBuffer::Block {
   std::size_t mapped;
   void* mapping = nullptr;
   void* data = nullptr;
-  void (*unlock)(void*) = nullptr;
+  std::function<void(void*)> unlock;
 };
 
 struct HostBuffer::Shelf {
@@ -80,7 +80,7 @@ HostBuffer::~HostBuffer() {
 
 std::byte* HostBuffer::data() const { return block_ ? static_cast<std::byte*>(block_->data) : nullptr; }
 
-bool HostBuffer::pin(bool (*lock)(void*, std::size_t), void (*unlock)(void*)) {
+bool HostBuffer::pin(bool (*lock)(void*, std::size_t), const std::function<void(void*)>& unlock) {
   if (block_->unlock == nullptr && lock(block_->data, block_->capacity)) block_->unlock = unlock;
   return block_->unlock != nullptr;
 }

@@ -26,7 +26,7 @@ class HostBuffer {
 
   // Page-locks the block the first time a device meets it; it stays so while the pool reuses it.
   // Pinning late lets files decode before any CUDA context exists. Returns whether the block is pinned.
-  bool pin(bool (*lock)(void* data, std::size_t bytes), void (*unlock)(void* data));
+  bool pin(bool (*lock)(void* data, std::size_t bytes), const std::function<void(void* data)>& unlock);
 
  private:
   friend class HostPool;

@@ -27,8 +27,6 @@ class CudaContext {
 
   virtual CUstream_st* stream() const = 0;
   virtual std::size_t shared_memory_limit() const = 0;
-  // Ten times the card's, such as 90.
-  virtual int compute_capability() const = 0;
   virtual void* scratch(std::size_t bytes) = 0;
   virtual const void* upload_bytes(const void* host, std::size_t bytes) = 0;
   // For large tables, such as a network's weights. Each device gets one copy, which any of its streams may

@@ -1,6 +1,10 @@
 // What an operation gets from its CudaContext, and what comes back beside its image.
 
+#include <optional>
+#include <thread>
+
 #include "cuda/backend/stream_context.h"
+#include "cuda/backend/transfer.h"
 #include "runner/chain/cpu_backend.h"
 #include "tests/gpu/gpu_or_skip.h"
 #include "tests/stages/reporting_stage.h"
@@ -15,7 +19,6 @@ TEST_CASE("a constant goes to a device once, for all its streams", "[sanitizer]"
   Device device(card.index, 0);
   StreamContext first(device, pool(), 0);
   StreamContext second(device, pool(), 1);
-  CHECK(first.compute_capability() == 10 * card.compute_major + card.compute_minor);
 
   std::vector<std::byte> bytes(1 << 20);
   for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(i % 251);
@@ -30,6 +33,35 @@ TEST_CASE("a constant goes to a device once, for all its streams", "[sanitizer]"
   second.drain();
   const bool is_same = back == bytes;
   CHECK(is_same);
+}
+
+TEST_CASE("a thread without a context frees and unpins, and is left without one", "[sanitizer]") {
+  gpu_or_skip();
+  Device device(survey_cuda().devices.back().index, 0);
+  StreamContext context(device, pool(), 0);
+  DeviceBuffer on_device = context.allocate(1 << 20);
+  std::optional<HostPool> own_pool(std::in_place, 0);
+  HostBuffer pinned = own_pool->allocate(1 << 20);
+  REQUIRE(pin(pinned));
+  const void* address = pinned.data();
+
+  CUctx_st* left_with = current_context();
+  REQUIRE(left_with != nullptr);
+  std::jthread([&] {
+    on_device.reset();
+    pinned = {};
+    own_pool.reset();
+    left_with = current_context();
+  }).join();
+  CHECK(left_with == nullptr);
+
+  context.drain();
+  std::uint64_t used = 1;
+  REQUIRE(cudaMemPoolGetAttribute(device.pool(), cudaMemPoolAttrUsedMemCurrent, &used) == cudaSuccess);
+  CHECK(used == 0);
+  cudaPointerAttributes attributes{};
+  REQUIRE(cudaPointerGetAttributes(&attributes, address) == cudaSuccess);
+  CHECK(attributes.type == cudaMemoryTypeUnregistered);
 }
 
 TEST_CASE("a measurement comes back from CUDA, whole and in bands", "[sanitizer]") {

@@ -11,8 +11,11 @@
 namespace pipeline::testing {
 namespace {
 
-void check_against_cpu(const std::vector<Shape>& sizes, int layouts, bool with_neighbours) {
-  const auto gpu = gpu_or_skip();
+constexpr std::size_t kT4SharedMemory = std::size_t{64} << 10;
+
+void check_against_cpu(const std::vector<Shape>& sizes, int layouts, bool with_neighbours,
+                       std::size_t shared_memory = SIZE_MAX) {
+  const auto gpu = gpu_or_skip(0, shared_memory);
   const auto cpu = make_cpu_backend(pool());
   for_each_trial(sizes, layouts, [&](const NamedStage& stage, const Picture& input) {
     const Chain chain = with_neighbours ? surrounded(stage) : Chain{stage};
@@ -33,6 +36,27 @@ TEST_CASE("CUDA agrees with the CPU between fused stages", "[sanitizer]") {
 
 TEST_CASE("CUDA agrees with the CPU on volumes", "[sanitizer][volumes]") {
   check_against_cpu({{35, 7, 1, 6}}, 2, false);
+}
+
+TEST_CASE("every stage fits a T4's shared memory") {
+  check_against_cpu({{260, 140}, {37, 19, 1, 14}}, 5, false, kT4SharedMemory);
+}
+
+// A launch that asks for more than the cap fails, also on a larger card.
+TEST_CASE("large tiles shrink to a T4's shared memory") {
+  const auto gpu = gpu_or_skip(0, kT4SharedMemory);
+  const auto cpu = make_cpu_backend(pool());
+  const Picture input = random_picture({{150, 90, 4}}, 1);
+  for (const NamedStage& stage :
+       {registry().make("gaussian", {{"sigma", Numbers{4}}}),
+        registry().make("unsharp", {{"sigma", Numbers{4}}}),
+        registry().make("median", {{"size", Numbers{25}}}), registry().make("bilateral", {{"sigma", 6.0}}),
+        registry().make("nlm", {{"noise", 0.1}, {"search", 35.0}}),
+        registry().make("resize", {{"scale", Numbers{0.05}}})}) {
+    INFO(stage.name);
+    check_agreement(stage, run(*gpu, input, {stage}, PixelType::float32),
+                    run(*cpu, input, {stage}, PixelType::float32));
+  }
 }
 
 TEST_CASE("fused passes agree with one pass a stage on CUDA") {

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "runner/chain/failure.h"
 #include "runner/frame/buffers.h"
 #include "runner/frame/partner.h"
 #include "runner/frame/picture_copy.h"
@@ -204,6 +205,17 @@ void FrameRun::set_up_job(const Member& member) {
   job_.frames.insert(job_.frames.end(), member.partners.begin(), member.partners.end());
   job_.plan = chain().plan_segment(slot_.segment, planned_input(member, slot_.segment), requests_,
                                    std::move(options));
+}
+
+void FrameRun::run_on_this_thread(void (*run_job)(Backend&, Job&)) {
+  read();
+  while (next_step() == Step::run_job) {
+    run_job(backend(), job_);
+    if (job_.failure) throw JobError(job_.failure->kind, job_.failure->message);
+    if (collect()) break;
+  }
+  write();
+  release();
 }
 
 bool FrameRun::collect() {

@@ -40,6 +40,10 @@ class FrameRun {
 
   FrameRecord& record() { return record_; }
 
+  // The steps from read() to release(), without the scheduler. `run_job` returns once the job is done. Throws
+  // whatever fails.
+  void run_on_this_thread(void (*run_job)(Backend&, Job&));
+
  private:
   // The frame itself, or a neighbour.
   struct Member {

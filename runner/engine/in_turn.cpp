@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "runner/chain/failure.h"
 #include "runner/engine/frame_run.h"
 
 namespace pipeline {
@@ -14,14 +13,7 @@ void run_in_turn(const Engine& engine, const Sequence& sequence, const std::func
     auto sink = sequence.sink->open(window->frame->source(), window->frame->description());
     if (!sink) continue;
     FrameRun run(engine, std::move(*window), std::move(sink));
-    run.read();
-    while (run.next_step() == FrameRun::Step::run_job) {
-      run.backend().submit(run.job(), [] {});
-      if (const auto& failure = run.job().failure) throw JobError(failure->kind, failure->message);
-      if (run.collect()) break;
-    }
-    run.write();
-    run.release();
+    run.run_on_this_thread([](Backend& backend, Job& job) { backend.submit(job, [] {}); });
     run.append();
     sequence.sink->record(number++, run.record());
     after_frame();

@@ -4,7 +4,6 @@
 
 #include <future>
 
-#include "runner/chain/failure.h"
 #include "runner/engine/frame_run.h"
 
 namespace pipeline {
@@ -30,7 +29,6 @@ void run_and_wait(Backend& backend, Job& job) {
   // The caller holds its frame's lock, so this thread must not take up another frame's work meanwhile.
   tbb::this_task_arena::isolate([&] { backend.submit(job, [done] { done->set_value(); }); });
   finished.wait();
-  if (job.failure) throw JobError(job.failure->kind, job.failure->message);
 }
 
 }  // namespace
@@ -39,13 +37,7 @@ Picture filter_inner_frame(const Engine& engine, FrameWindow window, const Outpu
                            Findings& findings) {
   Picture result;
   FrameRun run(engine, std::move(window), std::make_unique<OneImage>(request, result));
-  run.read();
-  while (run.next_step() == FrameRun::Step::run_job) {
-    run_and_wait(run.backend(), run.job());
-    if (run.collect()) break;
-  }
-  run.write();
-  run.release();
+  run.run_on_this_thread(run_and_wait);
   findings.add(std::move(run.record().findings));
   return result;
 }

@@ -15,7 +15,6 @@ dependencies:
   - cuda-nvcc=13.0
   - cuda-nvtx-dev=13.0
   - libnpp-dev=13.0  # For the kernel benchmark alone.
-  - libnvjpeg-dev=13.0
   - ffmpeg=7.1=gpl*
   - openimageio=2.5
   - libopencolorio=2

@@ -1,17 +1,14 @@
 # CPack's archive and .deb. packaging/bundle.py adds libraries and notices to the tree that CPack has staged.
 
-# What bundle.py cannot learn from ldd: a file of each package that is compiled in, or is loaded at run time.
+# What bundle.py cannot learn from ldd: a file of each package that is compiled in.
 set(compiled_in "${CLI11_DIR}/CLI11Config.cmake" "${nlohmann_json_DIR}/nlohmann_jsonConfig.cmake")
-set(loaded_later "")
 if(PIPELINE_WITH_CUDA)
   find_file(NVTX_HEADER nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   list(APPEND compiled_in "${CUDA_cudart_static_LIBRARY}" "${NVTX_HEADER}")
-  set(loaded_later "${CUDA_nvjpeg_LIBRARY}")
 endif()
 file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/bundle.ini" CONTENT "[bundle]
 program = $<TARGET_FILE:pipeline>
 compiled_in = ${compiled_in}
-loaded_later = ${loaded_later}
 ")
 
 if(SKBUILD)

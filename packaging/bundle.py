@@ -91,12 +91,9 @@ def main() -> None:
         if not shutil.which("patchelf"):
             raise SystemExit("bundling the libraries needs patchelf")
         libraries = needed_libraries(paths("program")[0])
-        linked = list(libraries)
-        for library in paths("loaded_later"):
-            libraries[output_of("patchelf", "--print-soname", library).strip()] = library
         copy_libraries(libraries, arguments.prefix)
         if arguments.wheel:
-            rename_libraries(linked, arguments.prefix)
+            rename_libraries(list(libraries), arguments.prefix)
     write_notices(
         [*libraries.values(), *paths("compiled_in")], arguments.prefix / "share/doc/pipeline/third-party"
     )

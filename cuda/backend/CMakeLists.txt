@@ -1,6 +1,6 @@
 pipeline_library(cuda
   SOURCES bands.cpp constant_cache.cpp cuda_backend.cpp device.cpp resident_backend.cpp run_job.cpp
-          stream_context.cpp survey.cpp table_cache.cpp transfer.cpp
+          short_turns.cpp stream_context.cpp survey.cpp table_cache.cpp transfer.cpp video_card.cpp
   CUDA_SOURCES strided_copy.cu
   PUBLIC pipeline_chain
   PRIVATE pipeline_cuda_codecs)

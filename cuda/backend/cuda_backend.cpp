@@ -9,7 +9,10 @@
 #include <utility>
 
 #include "cuda/backend/run_job.h"
+#include "cuda/backend/short_turns.h"
 #include "cuda/backend/transfer.h"
+#include "cuda/backend/video_card.h"
+#include "cuda/codecs/phases/batch.h"
 #include "cuda/runtime/error.h"
 #include "runner/chain/cpu_backend.h"
 #include "runner/chain/failure.h"
@@ -18,10 +21,9 @@
 namespace pipeline {
 namespace {
 
-// An H100 has seven JPEG engines.
-constexpr std::size_t kJpegBatch = 28;
-// Otherwise a stream has one job in hand, and two behind it absorb the unevenness of reading and writing.
+// A stream has one job or one batch in hand. Those behind it absorb the unevenness of reading and writing.
 constexpr std::size_t kJobsForStream = 3;
+constexpr std::size_t kJpegJobsForStream = kMostInBatch + 4;
 
 // Each stream has a thread of its own that sleeps while the device works, so no worker ever waits for a GPU.
 // All take jobs from one queue: whichever frees first gets the next, and unequal cards balance themselves.
@@ -35,6 +37,7 @@ class CudaBackend final : public Backend {
     for (const CudaDevice& each : options.devices) {
       Device& device = devices_.emplace_back(each.index, options.device_memory, options.devices.size() == 1);
       device.cap_shared_memory(options.shared_memory);
+      video_cards_.emplace_back(device);
       for (int stream = 0; stream < options.streams; ++stream) {
         threads_.emplace_back([this, &device, number = static_cast<int>(threads_.size())](
                                   const std::stop_token& stop) { serve(device, number, stop); });
@@ -61,32 +64,30 @@ class CudaBackend final : public Backend {
 
   int concurrent_jobs() const override {
     if (uses_cpu()) return 0;
-    return static_cast<int>(threads_.size() *
-                            (has_met_jpeg_ && decodes_jpeg() ? kJpegBatch : kJobsForStream));
+    return static_cast<int>(threads_.size() * (has_met_jpeg_ ? kJpegJobsForStream : kJobsForStream));
   }
 
   std::vector<Encoding> input_encodings() const override {
     if (uses_cpu()) return {};
-    std::vector encodings = {Encoding::bmp_rows, Encoding::yuv};
-    if (decodes_jpeg()) encodings.push_back(Encoding::jpeg);
-    if (options_.uses_phased_codecs)
-      encodings.insert(encodings.end(), kSharedEncodings.begin(), kSharedEncodings.end());
-    return encodings;
+    return {Encoding::bmp_rows, Encoding::yuv,        Encoding::card_yuv,
+            Encoding::jpeg,     Encoding::png_stream, Encoding::row_blocks};
   }
 
-  std::vector<Encoding> encodings_wanted_now() const override {
-    std::vector<Encoding> encodings = input_encodings();
+  bool is_behind() const override {
+    // A card decodes JPEG a hundred times as fast as a core, so the host takes only the first few.
+    if (streams_started_ == 0) return !has_met_jpeg_;
+    const auto waits_to_inflate = [](const Entry& entry) {
+      return is_shared_with_host(entry.job->input.encoding) && !is_jpeg(entry);
+    };
     const std::scoped_lock lock(mutex_);
-    // While the cards start, or each stream has a job waiting, the worker may as well decode.
-    if (queue_.size() >= streams_started_) std::erase_if(encodings, is_shared_with_host);
-    return encodings;
+    return std::cmp_greater_equal(std::ranges::count_if(queue_, waits_to_inflate), streams_started_.load());
   }
 
-  std::optional<int> first_cuda_device() const override {
+  VideoCard* video_card() override {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find_if(
         options_.devices, [&](const CudaDevice& each) { return !problems_.contains(each.index); });
-    return found == options_.devices.end() ? std::nullopt : std::optional(found->index);
+    return found == options_.devices.end() ? nullptr : &video_cards_[found - options_.devices.begin()];
   }
 
   void submit(Job& job, std::function<void()> done) override {
@@ -105,30 +106,20 @@ class CudaBackend final : public Backend {
     std::function<void()> done;
   };
 
-  // One job, or a run of JPEG files whose pixels take at most `batch_bytes`. None once the backend stops.
+  // One job, or JPEG files that take at most `batch_bytes` to decode together. None once the backend stops.
   std::vector<Entry> next(std::size_t batch_bytes, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     if (!has_work_.wait(lock, stop, [&] { return !queue_.empty(); })) return {};
     std::vector<Entry> entries;
-    for (std::size_t bytes = 0; !queue_.empty() && entries.size() < kJpegBatch; queue_.pop_front()) {
-      const Picture& input = queue_.front().job->input;
-      bytes += input.format.bytes();
-      const bool joins =
-          is_jpeg(queue_.front()) && bytes <= batch_bytes && !entries.empty() && is_jpeg(entries.front());
-      if (!entries.empty() && !joins) break;
-      entries.push_back(std::move(queue_.front()));
+    std::size_t bytes = 0;
+    for (auto entry = queue_.begin(); entry != queue_.end() && entries.size() < kMostInBatch;
+         entry = std::find_if(entry, queue_.end(), is_jpeg)) {
+      bytes += codec_bytes(*entry->job);
+      if (!entries.empty() && (!is_jpeg(entries.front()) || bytes > batch_bytes)) break;
+      entries.push_back(std::move(*entry));
+      entry = queue_.erase(entry);
     }
     return entries;
-  }
-
-  // Only when all cards are alike, or a file's pixels would depend on which one was free. None before
-  // Ampere has JPEG engines.
-  bool decodes_jpeg() const {
-    return !options_.uses_phased_codecs &&
-           std::ranges::all_of(options_.devices, [this](const CudaDevice& device) {
-             return device.compute_major >= 8 && device.name == options_.devices.front().name &&
-                    !HardwareJpegDecoder::of_device(device.index).is_missing();
-           });
   }
 
   static bool is_jpeg(const Entry& entry) { return entry.job->input.encoding == Encoding::jpeg; }
@@ -169,41 +160,39 @@ class CudaBackend final : public Backend {
   }
 
   void serve(Device& device, int number, const std::stop_token& stop) {
+    ask_for_short_turns();
     std::optional<StreamContext> context;
     try {
-      context.emplace(device, pool_, number);
+      context.emplace(device, pool_, number, options_.streams);
     } catch (const CudaError& error) {
       if (leave_out(device, error.what())) return;
       for (std::vector<Entry> entries; !(entries = next(0, stop)).empty();)
         run_without_cards(entries.front());
       return;
     }
-    context->codecs().uses_phased = options_.uses_phased_codecs;
     ++streams_started_;
-    // The streams' batches together stay within the tenth of the device's memory that jobs leave free.
-    const std::size_t batch_bytes = device.capacity() / 10 / options_.streams;
-    for (std::vector<Entry> entries; !(entries = next(batch_bytes, stop)).empty();) {
-      std::vector<Job*> to_decode;
-      for (const Entry& entry : entries) {
-        if (is_jpeg(entry)) to_decode.push_back(entry.job);
-      }
-      for (const Entry& entry : entries) {
-        Job& job = *entry.job;
-        job.device = device.name();
-        record_failure(job, [&] {
-          // The first job bears the batch; should that fail, the others are decoded on the host.
-          try {
-            if (!to_decode.empty()) decode_inputs(*context, to_decode);
-            run_job(*context, job);
-          } catch (const CudaError& error) {
-            throw JobError(JobFailure::Kind::device_fault, device.name() + " failed: " + error.what());
-          }
-        });
-        context->codecs().decoded.erase(&job);
-        tell_of_left_out_cards(job);
-        to_decode.clear();
-        entry.done();
-      }
+    const std::size_t batch_bytes = device.spare_bytes() / options_.streams;
+    for (std::vector<Entry> entries; !(entries = next(batch_bytes, stop)).empty();) run(*context, entries);
+  }
+
+  void run(StreamContext& context, const std::vector<Entry>& entries) {
+    std::vector<Job*> jobs;
+    for (const Entry& entry : entries) jobs.push_back(entry.job);
+    std::vector<DeviceBuffer> inputs(jobs.size());
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      Job& job = *jobs[i];
+      job.device = context.device().name();
+      record_failure(job, [&] {
+        // The first job bears the batch; should that fail, each of the others is decoded alone.
+        try {
+          if (i == 0 && jobs.size() > 1) inputs = decode_ahead(context, jobs);
+          run_job(context, job, std::move(inputs[i]));
+        } catch (const CudaError& error) {
+          throw JobError(JobFailure::Kind::device_fault, job.device + " failed: " + error.what());
+        }
+      });
+      tell_of_left_out_cards(job);
+      entries[i].done();
     }
   }
 
@@ -213,6 +202,7 @@ class CudaBackend final : public Backend {
   std::atomic<std::size_t> streams_left_;  // Those that have not failed to start.
   std::atomic<std::size_t> streams_started_ = 0;
   std::deque<Device> devices_;
+  std::deque<DeviceVideoCard> video_cards_;
   std::atomic<bool> has_met_jpeg_ = false;
   mutable std::mutex mutex_;
   std::map<int, std::string> problems_;  // By the card's index.

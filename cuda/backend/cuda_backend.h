@@ -27,12 +27,10 @@ struct CudaSurvey {
 CudaSurvey survey_cuda();
 
 struct CudaOptions {
-  std::vector<CudaDevice> devices;  // One named twice counts as two.
-  int streams = 4;                  // For each device.
-  std::size_t device_memory = 0;    // A cap for each device; 0 leaves it to what is free.
-  bool may_use_cpu = false;         // If no card can be started.
-  // Those of cuda/codecs that are written in phases. They are off by default until they have run on a card.
-  bool uses_phased_codecs = false;
+  std::vector<CudaDevice> devices;       // One named twice counts as two.
+  int streams = 8;                       // For each device.
+  std::size_t device_memory = 0;         // A cap for each device; 0 leaves it to what is free.
+  bool may_use_cpu = false;              // If no card can be started.
   std::size_t shared_memory = SIZE_MAX;  // A cap for each block, with which a large card stands for a small.
 };
 

@@ -20,7 +20,7 @@ void Device::attach() {
   // Another process has filled the card.
   constexpr std::size_t kLeastUseful = std::size_t{256} << 20;
   if (free < kLeastUseful) check(cudaErrorMemoryAllocation);
-  free -= free / 10;  // For kernels' code and stacks, and for the codecs.
+  free -= free / 10;  // For kernels' code and stacks, and for spare_bytes().
   capacity_ = capacity_ == 0 ? free : std::min(capacity_, free);
   pool_ = make_memory_pool(index_);
 }

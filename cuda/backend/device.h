@@ -7,7 +7,6 @@
 #include <string>
 
 #include "cuda/backend/constant_cache.h"
-#include "cuda/codecs/jpeg_encoder.h"
 #include "cuda/runtime/owners.h"
 
 namespace pipeline {
@@ -34,7 +33,8 @@ class Device {
   std::size_t shared_memory_limit() const { return shared_memory_limit_; }
   ConstantCache& constants() { return constants_; }
   std::size_t capacity() const { return capacity_; }
-  JpegEncoderHandle& jpeg_encoder_handle() { return jpeg_encoder_handle_; }
+  // Beside capacity(), the streams together may keep this much idle, and hold as much in decoded batches.
+  std::size_t spare_bytes() const { return capacity_ / 25; }
 
   // Waits, first come first served, until `bytes` of capacity() are free, and holds them.
   class Reservation {
@@ -57,7 +57,6 @@ class Device {
   std::size_t shared_memory_limit_ = SIZE_MAX;
   MemoryPool pool_;
   ConstantCache constants_;
-  JpegEncoderHandle jpeg_encoder_handle_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

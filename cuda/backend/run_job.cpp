@@ -9,8 +9,8 @@
 namespace pipeline {
 namespace {
 
-void run_whole(StreamContext& context, Job& job) {
-  DeviceBuffer own = job.uses_input() ? upload_input(context, job) : DeviceBuffer();
+void run_whole(StreamContext& context, Job& job, DeviceBuffer own) {
+  if (!own && job.uses_input()) own = upload_input(context, job);
   std::vector<std::byte*> inputs;
   if (own) inputs.push_back(own.get());
   for (const auto& frame : job.frames) inputs.push_back(share_on_device(context, job, *frame));
@@ -48,19 +48,25 @@ std::size_t device_bytes_for(const Plan& plan) {
   return bytes + bytes / 4;  // Scratch and tables.
 }
 
-void run_job(StreamContext& context, Job& job) {
+std::vector<DeviceBuffer> decode_ahead(StreamContext& context, std::span<Job* const> jobs) {
+  std::vector<DeviceBuffer> inputs(jobs.size());
+  fits(context, [&] { inputs = decode_inputs(context, jobs); });
+  return inputs;
+}
+
+void run_job(StreamContext& context, Job& job, DeviceBuffer decoded_input) {
   Device& device = context.device();
   // Codecs that take more than the device has are left to the host.
-  if (device_bytes_for(job.plan) + codec_bytes(context, job) > device.capacity())
-    leave_to_host_codecs(context, job);
-  const std::size_t bytes = device_bytes_for(job.plan) + codec_bytes(context, job);
-  const auto whole = [&] { run_whole(context, job); };
+  if (device_bytes_for(job.plan) + codec_bytes(job) > device.capacity()) leave_to_host_codecs(context, job);
+  const std::size_t bytes = device_bytes_for(job.plan) + codec_bytes(job);
+  const auto whole = [&] { run_whole(context, job, std::move(decoded_input)); };
   if (bytes <= device.capacity()) {
     const Device::Reservation beside_others(device, bytes);
     if (fits(context, whole)) return;
   }
   const Device::Reservation alone(device, device.capacity());
   if (bytes <= device.capacity() && fits(context, whole)) return;
+  decoded_input.reset();
   decode_input_on_host(job, context.host_pool());
   for (const auto& frame : job.frames) {
     // Pinned now, since a band may map it while another device's stream is uploading it.

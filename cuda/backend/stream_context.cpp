@@ -1,10 +1,14 @@
 #include "cuda/backend/stream_context.h"
 
+#include <algorithm>
+
 #include "cuda/runtime/error.h"
 
 namespace pipeline {
 
 namespace {
+
+constexpr std::size_t kMostIdleBytes = std::size_t{512} << 20;
 
 Stream make_stream_on(Device& device) {
   device.attach();
@@ -13,12 +17,14 @@ Stream make_stream_on(Device& device) {
 
 }  // namespace
 
-StreamContext::StreamContext(Device& device, HostPool& host_pool, int number)
+StreamContext::StreamContext(Device& device, HostPool& host_pool, int number, int streams)
     : device_(device),
       host_pool_(host_pool),
       track_(device.name() + " stream " + std::to_string(number)),
       stream_(make_stream_on(device)),
-      codecs_{{stream_.get(), device.pool(), host_pool}, JpegEncoder(device.jpeg_encoder_handle())} {}
+      memory_(stream_.get(), device.pool(),
+              streams == 0 ? 0 : std::min(kMostIdleBytes, device.spare_bytes() / streams)),
+      codecs_(memory_, host_pool) {}
 
 void* StreamContext::scratch(std::size_t bytes) { return scratch_.emplace_back(allocate(bytes)).get(); }
 
@@ -59,25 +65,24 @@ std::vector<DeviceBuffer> StreamContext::run_passes(const Plan& plan, const std:
   return images;
 }
 
-cudaEvent_t StreamContext::record_next_event() {
-  if (events_.size() == marks_.size()) events_.push_back(make_event());
-  cudaEvent_t event = events_[marks_.size()].get();
-  check(cudaEventRecord(event, stream()));
-  return event;
-}
-
 void StreamContext::mark(Phase phase) {
-  record_next_event();
+  if (!marks_.empty() && marks_.back() == phase) return;
+  if (events_.size() == marks_.size()) events_.push_back(make_event());
+  check(cudaEventRecord(events_[marks_.size()].get(), stream()));
   marks_.push_back(phase);
 }
 
 void StreamContext::wait(std::vector<Span>& spans) {
-  cudaEvent_t last = record_next_event();
-  check(cudaEventSynchronize(last));
+  codecs_.wait();
+  append_spans(spans);
+}
+
+void StreamContext::append_spans(std::vector<Span>& spans) {
   const Clock::time_point now = Clock::now();
   const auto time_of = [&](std::size_t index) {
     float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, events_[index].get(), last));
+    if (index < marks_.size())
+      check(cudaEventElapsedTime(&milliseconds, events_[index].get(), codecs_.last_wait()));
     return now - std::chrono::duration_cast<Clock::duration>(
                      std::chrono::duration<float, std::milli>(milliseconds));
   };
@@ -88,6 +93,7 @@ void StreamContext::wait(std::vector<Span>& spans) {
 
 void StreamContext::drain() noexcept {
   scratch_.clear();
+  memory_.release_idle();
   marks_.clear();
   cudaStreamSynchronize(stream());
 }

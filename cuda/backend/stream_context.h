@@ -1,40 +1,30 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "cuda/backend/device.h"
 #include "cuda/backend/table_cache.h"
-#include "cuda/codecs/jpeg_decoder.h"
-#include "cuda/codecs/jpeg_encoder.h"
+#include "cuda/codecs/codec_stream.h"
 #include "runner/chain/backend.h"
 #include "runner/chain/pass.h"
 
 namespace pipeline {
 
-struct StreamCodecs {
-  CodecStream stream;
-  JpegEncoder jpeg_encoder;
-  std::map<const Job*, DecodedJpeg> decoded;  // The inputs of the jobs in hand that came as JPEG files.
-  bool uses_phased = false;
-};
-
 // A stream on a device, used by one thread. Methods queue work unless they say that they wait.
 class StreamContext final : public CudaContext {
  public:
-  StreamContext(Device& device, HostPool& host_pool, int number);
+  // With `streams` on the device, each keeps a share of its spare memory from job to job.
+  StreamContext(Device& device, HostPool& host_pool, int number, int streams = 0);
 
   Device& device() const { return device_; }
   HostPool& host_pool() const { return host_pool_; }
-  StreamCodecs& codecs() { return codecs_; }
+  CodecStream& codecs() { return codecs_; }
   const std::string& track() const { return track_; }
   CUstream_st* stream() const override { return stream_.get(); }
   std::size_t shared_memory_limit() const override { return device_.shared_memory_limit(); }
 
-  DeviceBuffer allocate(std::size_t bytes) const {
-    return allocate_on_device(bytes, device_.pool(), stream());
-  }
+  DeviceBuffer allocate(std::size_t bytes) { return memory_.allocate(bytes); }
   void* scratch(std::size_t bytes) override;
   const void* upload_bytes(const void* host, std::size_t bytes) override;
   const void* constant(const std::shared_ptr<const std::vector<std::byte>>& bytes) override {
@@ -50,17 +40,18 @@ class StreamContext final : public CudaContext {
   void mark(Phase phase);
   // Sleeps until the stream is idle, and appends the marked spans.
   void wait(std::vector<Span>& spans);
+  // In place of wait(), when nothing was queued after a codec's own wait.
+  void append_spans(std::vector<Span>& spans);
   // After a failure: waits, so that the host buffers of queued copies can be freed, and forgets the marks.
   void drain() noexcept;
 
  private:
-  cudaEvent_t record_next_event();
-
   Device& device_;
   HostPool& host_pool_;
   std::string track_;
   Stream stream_;
-  StreamCodecs codecs_;
+  StreamMemory memory_;
+  CodecStream codecs_;
   std::vector<Event> events_;
   std::vector<Phase> marks_;
   std::vector<DeviceBuffer> scratch_;

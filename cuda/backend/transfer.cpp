@@ -15,24 +15,27 @@
 namespace pipeline {
 namespace {
 
-// Below this, a staged copy costs less than pinning.
 void pin_if_large(HostBuffer& buffer) {
-  if (buffer.size() >= (std::size_t{256} << 10)) pin(buffer);
+  if (buffer.size() >= kLeastPinnedBytes) pin(buffer);
 }
 
 DeviceBuffer upload(StreamContext& context, HostBuffer& bytes) {
   pin_if_large(bytes);
   DeviceBuffer copy = context.allocate(bytes.size());
   context.mark(Phase::upload);
-  check(cudaMemcpyAsync(copy.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice, context.stream()));
+  context.codecs().send({bytes.data(), bytes.size()}, copy.get());
   return copy;
 }
 
 DeviceBuffer upload_picture(StreamContext& context, Picture& input) {
-  if (input.encoding == Encoding::yuv) {
+  const bool is_here = input.card_planes && input.card_planes->card() == context.device().index();
+  if (!is_here) take_off_card(input, context.host_pool());
+  if (is_here || input.encoding == Encoding::yuv) {
     DeviceBuffer pixels = context.allocate(input.format.bytes());
-    yuv_to_pixels({input.format.shape, input.yuv}, upload(context, input.bytes).get(), pixels.get(),
-                  context.stream());
+    const DeviceBuffer uploaded = is_here ? DeviceBuffer() : upload(context, input.bytes);
+    context.mark(Phase::upload);
+    yuv_to_pixels({input.format.shape, input.yuv}, is_here ? input.card_planes->data() : uploaded.get(),
+                  pixels.get(), context.stream());
     return pixels;
   }
   if (input.encoding == Encoding::bmp_rows) {
@@ -46,35 +49,41 @@ DeviceBuffer upload_picture(StreamContext& context, Picture& input) {
 
 // Null where the host must step in.
 DeviceBuffer decode_on_device(StreamContext& context, Picture& input) {
-  CodecStream& stream = context.codecs().stream;
   DeviceBuffer pixels = context.allocate(input.format.bytes());
-  const bool is_jpeg = input.encoding == Encoding::jpeg_file;
-  if (!is_jpeg) pin_if_large(input.bytes);
+  if (input.encoding == Encoding::jpeg) {
+    context.mark(Phase::upload);
+    JpegDecodeRequest request = {view_of(input.bytes), input.format, pixels.get()};
+    decode_jpegs_on_device(context.codecs(), {&request, 1});
+    return request.is_decoded ? std::move(pixels) : DeviceBuffer();
+  }
+  pin_if_large(input.bytes);
   context.mark(Phase::upload);
-  const bool is_done = is_jpeg
-                           ? decode_jpeg_on_device(stream, view_of(input.bytes), input.format, pixels.get())
-                           : inflate_on_device(stream, input, pixels.get());
-  return is_done ? std::move(pixels) : DeviceBuffer();
+  return inflate_on_device(context.codecs(), input, pixels.get()) ? std::move(pixels) : DeviceBuffer();
 }
 
+// Waits.
 HostBuffer download(StreamContext& context, const std::byte* device, std::size_t bytes) {
   HostBuffer copy = context.host_pool().allocate(bytes);
-  pin_if_large(copy);
+  if (bytes < kLeastPinnedBytes) {
+    std::copy_n(context.codecs().fetch(device, bytes), bytes, copy.data());
+    return copy;
+  }
+  pin(copy);
   check(cudaMemcpyAsync(copy.data(), device, bytes, cudaMemcpyDeviceToHost, context.stream()));
+  context.codecs().wait();
   return copy;
 }
 
+// Waits.
 Picture download_picture(StreamContext& context, const std::byte* pixels, const ImageFormat& format,
                          const EncodeRequest& request) {
-  StreamCodecs& codecs = context.codecs();
-  if (request.encoding == Encoding::png_data) return encode_png(codecs.stream, pixels, format);
+  CodecStream& codecs = context.codecs();
+  if (request.encoding == Encoding::png_data) return encode_png(codecs, pixels, format);
   if (request.encoding == Encoding::jpeg) {
-    auto file = codecs.uses_phased ? encode_jpeg_on_device(codecs.stream, pixels, format, request.jpeg)
-                                   : codecs.jpeg_encoder.encode(codecs.stream, pixels, format, request.jpeg);
-    if (file) return std::move(*file);
+    if (auto file = encode_jpeg_on_device(codecs, pixels, format, request.jpeg)) return std::move(*file);
   }
-  if (request.encoding == Encoding::row_blocks && codecs.uses_phased) {
-    auto packed = deflate_on_device(codecs.stream, pixels, format, request.blocks);
+  if (request.encoding == Encoding::row_blocks) {
+    auto packed = deflate_on_device(codecs, pixels, format, request.blocks);
     // What shrinks more is mostly repeats. The host finds those quickly, and about a fifth better.
     if (packed && packed->bytes.size() > format.bytes() / 4) return std::move(*packed);
   }
@@ -105,17 +114,17 @@ bool pin(HostBuffer& buffer) {
   return buffer.pin(lock, Destroy<cudaHostUnregister>{current_context()});
 }
 
-bool is_shared_with_host(Encoding encoding) { return std::ranges::count(kSharedEncodings, encoding) != 0; }
-
 void decode_input_on_host(Job& job, HostPool& pool) {
   std::ranges::move(decode_on_host(job.input, pool), std::back_inserter(job.plan.notes));
 }
 
-std::size_t codec_bytes(StreamContext& context, const Job& job) {
-  // Inflating takes a cell of four bytes and a byte for each of the picture's, and its records.
-  std::size_t bytes = is_shared_with_host(job.input.encoding) ? 10 * job.input.format.bytes() : 0;
+std::size_t codec_bytes(const Job& job) {
+  // For each of a picture's bytes, JPEG takes a coefficient of two and inflating a cell of four. Both also
+  // take a plain byte and their records.
+  const int for_each_byte = job.input.encoding == Encoding::jpeg ? 6 : 10;
+  std::size_t bytes = is_shared_with_host(job.input.encoding) ? for_each_byte * job.input.format.bytes() : 0;
   for (std::size_t i = 0; i < job.encode_requests.size(); ++i) {
-    if (job.encode_requests[i].encoding == Encoding::row_blocks && context.codecs().uses_phased)
+    if (is_shared_with_host(job.encode_requests[i].encoding))
       bytes = std::max(bytes, 4 * job.plan.images[job.plan.outputs[i]].bytes());
   }
   return bytes;
@@ -124,45 +133,31 @@ std::size_t codec_bytes(StreamContext& context, const Job& job) {
 void leave_to_host_codecs(StreamContext& context, Job& job) {
   if (is_shared_with_host(job.input.encoding)) decode_input_on_host(job, context.host_pool());
   for (EncodeRequest& request : job.encode_requests) {
-    if (request.encoding == Encoding::row_blocks) request.encoding = Encoding::pixels;
+    if (is_shared_with_host(request.encoding)) request.encoding = Encoding::pixels;
   }
 }
 
-void decode_inputs(StreamContext& context, std::span<Job* const> jobs) {
-  HardwareJpegDecoder& decoder = HardwareJpegDecoder::of_device(context.device().index());
+std::vector<DeviceBuffer> decode_inputs(StreamContext& context, std::span<Job* const> jobs) {
   const ProfilerRange range(Phase::upload);
   const Clock::time_point start = Clock::now();
-  std::vector<const Picture*> files;
-  for (const Job* job : jobs) files.push_back(&job->input);
-  std::vector<DecodedJpeg> results;
-  try {
-    // While another stream starts the decoder.
-    const auto& requests = jobs.front()->encode_requests;
-    if (!decoder.claim_start() &&
-        std::ranges::count(requests, Encoding::jpeg, &EncodeRequest::encoding) != 0) {
-      context.codecs().jpeg_encoder.prepare(context.stream());
-    }
-    results = decoder.decode(context.codecs().stream, files);
-  } catch (const CudaError& error) {
-    if (error.code() != cudaErrorMemoryAllocation) throw;
-    return;  // The host decodes them.
+  std::vector<DeviceBuffer> pictures;
+  std::vector<JpegDecodeRequest> requests;
+  for (const Job* job : jobs) {
+    pictures.push_back(context.allocate(job->input.format.bytes()));
+    requests.push_back({view_of(job->input.bytes), job->input.format, pictures.back().get()});
   }
+  decode_jpegs_on_device(context.codecs(), requests);
   const Clock::duration share = (Clock::now() - start) / jobs.size();
   for (int i = 0; i < std::ssize(jobs); ++i) {
-    if (results[i].memory) context.codecs().decoded[jobs[i]] = std::move(results[i]);
+    if (!requests[i].is_decoded) pictures[i].reset();
     jobs[i]->spans.push_back({Phase::upload, start + i * share, start + (i + 1) * share, context.track()});
   }
+  return pictures;
 }
 
 DeviceBuffer upload_input(StreamContext& context, Job& job) {
   const ProfilerRange range(Phase::upload);
   Picture& input = job.input;
-  if (const auto found = context.codecs().decoded.find(&job); found != context.codecs().decoded.end()) {
-    DeviceBuffer pixels = context.allocate(input.format.bytes());
-    context.mark(Phase::upload);
-    convert_planes(found->second.planes, pixels.get(), context.stream());
-    return pixels;
-  }
   if (is_shared_with_host(input.encoding)) {
     if (DeviceBuffer pixels = decode_on_device(context, input)) return pixels;
     decode_input_on_host(job, context.host_pool());
@@ -186,9 +181,8 @@ std::byte* share_on_device(StreamContext& context, Job& job, FrameBuffer& frame)
 void bring_to_host(StreamContext& context, Job& job, Picture& picture) {
   if (!picture.on_device || picture.bytes.size() > 0) return;
   context.mark(Phase::download);
-  HostBuffer bytes = download(context, picture.on_device.get(), picture.format.bytes());
-  context.wait(job.spans);
-  picture.bytes = std::move(bytes);
+  picture.bytes = download(context, picture.on_device.get(), picture.format.bytes());
+  context.append_spans(job.spans);
 }
 
 void download_outputs(StreamContext& context, Job& job, std::vector<DeviceBuffer>& images) {
@@ -203,6 +197,7 @@ void download_outputs(StreamContext& context, Job& job, std::vector<DeviceBuffer
                           cudaMemcpyDeviceToHost, context.stream()));
   }
   job.outputs.clear();
+  bool has_waited = false;
   for (std::size_t i = 0; i < job.plan.outputs.size(); ++i) {
     DeviceBuffer& pixels = images[job.plan.outputs[i]];
     const ImageFormat& format = job.plan.images[job.plan.outputs[i]];
@@ -211,9 +206,10 @@ void download_outputs(StreamContext& context, Job& job, std::vector<DeviceBuffer
       job.outputs.push_back({.format = format, .on_device = std::move(pixels)});
     } else {
       job.outputs.push_back(download_picture(context, pixels.get(), format, request));
+      has_waited = true;
     }
   }
-  context.wait(job.spans);
+  has_waited ? context.append_spans(job.spans) : context.wait(job.spans);
 }
 
 }  // namespace pipeline

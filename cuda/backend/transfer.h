@@ -1,29 +1,23 @@
 #pragma once
 
-#include <array>
 #include <span>
 
 #include "cuda/backend/stream_context.h"
 
 namespace pipeline {
 
-// The host makes the same pixels of these, so either may decode a file.
-inline constexpr std::array kSharedEncodings = {Encoding::jpeg_file, Encoding::png_stream,
-                                                Encoding::row_blocks};
-bool is_shared_with_host(Encoding encoding);
-
 // Its warnings join the job's notes.
 void decode_input_on_host(Job& job, HostPool& pool);
 
-// The device memory that the job's phased codecs take, and how to do without them.
-std::size_t codec_bytes(StreamContext& context, const Job& job);
+// The device memory that the job's codecs take, and how to do without them.
+std::size_t codec_bytes(const Job& job);
 void leave_to_host_codecs(StreamContext& context, Job& job);
 
 // Page-locks a buffer and maps it into every device. Copies work without, only slower.
 bool pin(HostBuffer& buffer);
 
-// Decodes the JPEG inputs of `jobs` together, and leaves them with the stream for upload_input(). Waits.
-void decode_inputs(StreamContext& context, std::span<Job* const> jobs);
+// Decodes the JPEG inputs of `jobs` together, and waits. An input that it leaves to upload_input() gets null.
+std::vector<DeviceBuffer> decode_inputs(StreamContext& context, std::span<Job* const> jobs);
 
 // Queues whatever turns job.input into pixels on the device.
 DeviceBuffer upload_input(StreamContext& context, Job& job);

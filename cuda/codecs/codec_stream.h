@@ -1,34 +1,48 @@
 #pragma once
 
-#include "cuda/runtime/owners.h"
+#include <span>
+
+#include "cuda/runtime/stream_memory.h"
 #include "runner/frame/host_pool.h"
 
 namespace pipeline {
 
+// Smaller host buffers are not pinned, but copied through one that is.
+inline constexpr std::size_t kLeastPinnedBytes = 256 << 10;
+
 // Where a codec queues its work and gets its memory. Used by one thread.
 class CodecStream {
  public:
-  CodecStream(cudaStream_t stream, cudaMemPool_t pool, HostPool& host_pool)
-      : stream_(stream), pool_(pool), host_pool_(host_pool) {}
+  CodecStream(StreamMemory& memory, HostPool& host_pool) : memory_(memory), host_pool_(host_pool) {}
 
-  cudaStream_t get() const { return stream_; }
+  cudaStream_t get() const { return memory_.stream(); }
   HostPool& host_pool() const { return host_pool_; }
-  DeviceBuffer allocate(std::size_t bytes) const { return allocate_on_device(bytes, pool_, stream_); }
+  DeviceBuffer allocate(std::size_t bytes) const { return memory_.allocate_at_least(bytes); }
   DeviceBuffer allocate_zeros(std::size_t bytes) const;
+
+  // Queues a copy to the device. Pinned bytes must last until the next wait.
+  void send(std::span<const std::byte> bytes, std::byte* device);
+  // The same for parts that are not pinned, and that follow each other on the device.
+  void send_together(std::span<const std::span<const std::byte>> parts, std::byte* device);
 
   // Sleeps until the stream is idle.
   void wait();
+  // The event that the last wait() slept on.
+  cudaEvent_t last_wait() const { return idle_.get(); }
   // Waits for the bytes, which stay valid until the next call. Compressed data comes in every size, so one
   // pinned buffer and a copy cost less than pinning each.
   const std::byte* fetch(const void* device, std::size_t bytes);
 
  private:
-  cudaStream_t stream_;
-  cudaMemPool_t pool_;
+  void copy_to_device(std::span<const std::byte> bytes, std::byte* device) const;
+
+  StreamMemory& memory_;
   HostPool& host_pool_;
   Event idle_ = make_event();
-  PinnedBuffer pinned_;
-  std::size_t pinned_bytes_ = 0;
+  PinnedBuffer outgoing_;
+  std::size_t outgoing_bytes_ = 0;  // Those that are in use until the next wait.
+  PinnedBuffer fetched_;
+  std::size_t fetched_capacity_ = 0;
 };
 
 }  // namespace pipeline

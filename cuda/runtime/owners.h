@@ -27,14 +27,15 @@ using Event = std::unique_ptr<CUevent_st, Destroy<cudaEventDestroy>>;
 using MemoryPool = std::unique_ptr<CUmemPoolHandle_st, Destroy<cudaMemPoolDestroy>>;
 using PinnedBuffer = std::unique_ptr<std::byte, Destroy<cudaFreeHost>>;
 
+class StreamMemory;
+
 struct FreeInStream {
   cudaStream_t stream = nullptr;
   CUctx_st* owner = nullptr;
+  StreamMemory* lender = nullptr;  // If any, it keeps the `bytes` for the stream's next work.
+  std::size_t bytes = 0;
 
-  void operator()(std::byte* data) const {
-    const ContextScope scope(owner);
-    cudaFreeAsync(data, stream);
-  }
+  void operator()(std::byte* data) const;
 };
 
 // Goes back to its pool once the work queued on its stream so far is done.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "runner/base/resources.h"
 #include "runner/base/text.h"
@@ -40,8 +39,7 @@ ScheduleOptions schedule_options_for(const Config& config) {
 std::unique_ptr<Backend> make_backend(HostPool& pool, const Config& config, const Devices& devices) {
   if (devices.cards.empty()) return make_cpu_backend(pool);
   return make_cuda_backend(pool, {devices.cards, config.streams, config.device_memory.value_or(0),
-                                  config.device.kind == DeviceChoice::Kind::automatic,
-                                  std::getenv("PIPELINE_PHASED_CODECS") != nullptr});
+                                  config.device.kind == DeviceChoice::Kind::automatic});
 }
 
 }  // namespace pipeline

@@ -14,6 +14,8 @@
 
 namespace pipeline {
 
+class VideoCard;
+
 struct JobFailure {
   enum class Kind : std::uint8_t {
     file,           // This file alone.
@@ -62,12 +64,11 @@ class Backend {
   // The forms other than pixels in which a job's input may come.
   virtual std::vector<Encoding> input_encodings() const { return {}; }
 
-  // Those that it has time for just now. The host makes the same pixels of the others, and so takes its
-  // share.
-  virtual std::vector<Encoding> encodings_wanted_now() const { return input_encodings(); }
+  // Whether it has jobs enough for now, so that the host may as well decode the next file.
+  virtual bool is_behind() const { return false; }
 
-  // For a source that decodes on a device.
-  virtual std::optional<int> first_cuda_device() const { return {}; }
+  // For a source that decodes on a card.
+  virtual VideoCard* video_card() { return nullptr; }
 
   // Never throws and never waits for a device. Calls `done` exactly once, on any thread, perhaps before it
   // returns. `job` must live until then.

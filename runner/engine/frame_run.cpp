@@ -98,10 +98,11 @@ MemoryNeed FrameRun::memory() const {
   return sink_->memory(bytes);
 }
 
-void FrameRun::read() {
+void FrameRun::read(bool may_relieve_backend) {
   const ScopedSpan span(record_.spans, Phase::read);
-  std::vector<Encoding> accepted =
-      engine_.backends.size() == 1 ? backend().encodings_wanted_now() : backend().input_encodings();
+  std::vector<Encoding> accepted = backend().input_encodings();
+  if (may_relieve_backend && engine_.backends.size() == 1 && backend().is_behind())
+    std::erase_if(accepted, is_shared_with_host);
   if (plans_.front().is_identity()) accepted = sink_->accepted();
   for (const Backend* other : std::span(engine_.backends).subspan(1)) {
     if (plans_.front().is_identity() || other->input_encodings() != accepted) accepted.clear();

@@ -25,7 +25,8 @@ class FrameRun {
   const std::vector<Plan>& plans() const { return plans_; }
   MemoryNeed memory() const;
 
-  void read();
+  // To relieve a backend is to decode a file that it could decode, because it is behind.
+  void read(bool may_relieve_backend = false);
   Step next_step();
   Job& job() { return job_; }
   Backend& backend() const { return *engine_.backends[slot_.backend]; }

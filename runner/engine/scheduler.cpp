@@ -156,12 +156,21 @@ class Scheduler {
     });
   }
 
+  // Half the cores stay free of a device's decoding, or the threads that feed it would wait for their turn.
+  void read(Flight& flight) {
+    const bool may_relieve_backend = 2 * readers_++ < engine_.options.threads;
+    attempt(flight.owner, flight.number, [&] {
+      throw_if_stopped();
+      flight.run->read(may_relieve_backend);
+    });
+    --readers_;
+  }
+
   void filter(Flight& flight, FilterNode::gateway_type& gateway) {
     FrameRun& run = *flight.run;
     FrameRun::Step step = FrameRun::Step::write;
+    if (!std::exchange(flight.has_read, true)) read(flight);
     attempt(flight.owner, flight.number, [&] {
-      throw_if_stopped();
-      if (!std::exchange(flight.has_read, true)) run.read();
       throw_if_stopped();
       step = run.next_step();
     });
@@ -287,6 +296,7 @@ class Scheduler {
   const Sequences& sequences_;
   std::atomic<bool>& stop_;
   std::atomic<int> callbacks_pending_{0};
+  std::atomic<int> readers_{0};
 
   std::mutex mutex_;
   Admission admission_;

@@ -9,13 +9,20 @@
 #include "runner/formats/png/png_stream.h"
 #include "runner/formats/row_edits.h"
 #include "runner/formats/video/yuv.h"
+#include "runner/frame/video_card.h"
 
 namespace pipeline {
+
+void take_off_card(Picture& picture, HostPool& pool) {
+  if (picture.encoding == Encoding::card_yuv)
+    picture = {picture.format, Encoding::yuv, picture.card_planes->download(pool), picture.yuv};
+}
 
 Warnings decode_on_host(Picture& picture, HostPool& pool) {
   const ImageFormat format = picture.format;
   Warnings warnings;
-  if (picture.encoding == Encoding::jpeg || picture.encoding == Encoding::jpeg_file) {
+  take_off_card(picture, pool);
+  if (picture.encoding == Encoding::jpeg) {
     picture = decode_jpeg(view_of(picture.bytes), format, pool, warnings);
   } else if (picture.encoding == Encoding::png_stream) {
     picture = decode_png_stream(view_of(picture.bytes), format, pool);
@@ -45,6 +52,7 @@ Warnings decode_on_host(Picture& picture, HostPool& pool) {
 }
 
 Warnings decode_unless_accepted(Picture& picture, std::span<const Encoding> accepted, HostPool& pool) {
+  if (std::ranges::count(accepted, Encoding::card_yuv) == 0) take_off_card(picture, pool);
   return std::ranges::count(accepted, picture.encoding) == 0 ? decode_on_host(picture, pool) : Warnings();
 }
 

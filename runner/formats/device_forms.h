@@ -10,6 +10,9 @@ namespace pipeline {
 // From one row to the next in Encoding::bmp_rows.
 PIPELINE_HD std::size_t bmp_stride(const ImageFormat& format) { return (format.row_bytes() + 3) / 4 * 4; }
 
+// From Encoding::card_yuv to Encoding::yuv. Any other picture stays as it is.
+void take_off_card(Picture& picture, HostPool& pool);
+
 // For an input that was left for a device to decode, when the host must do so after all. Throws IoError
 // if it is damaged. Only a file that is one job's own input can bring warnings.
 Warnings decode_on_host(Picture& picture, HostPool& pool);

@@ -13,12 +13,12 @@ namespace pipeline {
 // and gives the smaller forms, so that pixels need not cross the bus.
 enum class Encoding : std::uint8_t {
   pixels,
-  jpeg,      // A whole baseline file. One going to a backend is known to be sound and upright.
   bmp_rows,  // 8-bit colour from the bottom row up, blue first, each row filled to a multiple of 4 bytes.
   png_data,  // The zlib stream of a PNG's IDAT chunk, then the chunk's CRC.
   yuv,       // Three planes by Picture::yuv, one after the other, that stand for float RGB.
+  card_yuv,  // The same, but as Picture::card_planes.
   // An input in one of these may be damaged. The host and a device make the very same pixels of it.
-  jpeg_file,   // A whole baseline file.
+  jpeg,        // A whole baseline file.
   png_stream,  // The joined IDAT chunks of a PNG that is not interlaced.
   row_blocks,  // Bytes in which the zlib streams of Picture::blocks lie.
 };
@@ -43,6 +43,12 @@ struct YuvLayout {
   bool operator==(const YuvLayout&) const = default;
 };
 
+constexpr bool is_shared_with_host(Encoding encoding) {
+  return encoding == Encoding::jpeg || encoding == Encoding::png_stream || encoding == Encoding::row_blocks;
+}
+
+class CardPlanes;
+
 struct Picture {
   ImageFormat format;
   Encoding encoding = Encoding::pixels;
@@ -51,6 +57,7 @@ struct Picture {
   // In place of `bytes`: pixels that a backend has left on its device, and which only that backend can read.
   std::shared_ptr<std::byte> on_device;
   RowBlocks blocks;
+  std::shared_ptr<const CardPlanes> card_planes;
 };
 
 // 1 or 3. Any further channels are alpha or data.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstring>
+#include <algorithm>
 
 #include "runner/frame/picture.h"
 
@@ -9,7 +9,8 @@ namespace pipeline {
 inline Picture copy_of(const Picture& picture, HostPool& pool) {
   Picture copy = {picture.format, picture.encoding, pool.allocate(picture.bytes.size()), picture.yuv};
   copy.blocks = picture.blocks;
-  std::memcpy(copy.bytes.data(), picture.bytes.data(), copy.bytes.size());
+  copy.card_planes = picture.card_planes;
+  std::copy_n(picture.bytes.data(), copy.bytes.size(), copy.bytes.data());
   return copy;
 }
 

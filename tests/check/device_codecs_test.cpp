@@ -5,6 +5,7 @@
 #include "runner/chain/cpu_backend.h"
 #include "runner/formats/device_forms.h"
 #include "runner/formats/jpeg/jpeg.h"
+#include "runner/frame/video_card.h"
 #include "stages/builtin.h"
 #include "tests/support/catch.h"
 #include "tests/support/run_now.h"
@@ -14,6 +15,14 @@ namespace pipeline {
 namespace {
 
 enum class Fault : std::uint8_t { none, decoder, encoder };
+
+struct AbsentCard final : VideoCard {
+  CUctx_st* context() override { return nullptr; }
+  std::shared_ptr<const CardPlanes> keep(const VideoSurface& /*surface*/, const Shape& /*shape*/,
+                                         const YuvLayout& /*layout*/) override {
+    return nullptr;
+  }
+};
 
 // The CPU, with codecs as a device has them. One of them may spoil some bytes.
 class CodecBackend final : public Backend {
@@ -26,7 +35,7 @@ class CodecBackend final : public Backend {
   std::vector<Encoding> input_encodings() const override {
     return {Encoding::bmp_rows, Encoding::yuv, Encoding::jpeg};
   }
-  std::optional<int> first_cuda_device() const override { return 0; }
+  VideoCard* video_card() override { return &card_; }
 
   void submit(Job& job, std::function<void()> done) override {
     decode(job.input);
@@ -79,6 +88,7 @@ class CodecBackend final : public Backend {
   HostPool& pool_;
   std::unique_ptr<Backend> cpu_;
   Fault fault_;
+  AbsentCard card_;
 };
 
 void write_input(const std::string& path, HostPool& pool) {

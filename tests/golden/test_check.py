@@ -204,7 +204,7 @@ def test_against_the_cpu_needs_no_goldens(pipeline, tmp_path, config):
 @pytest.mark.skipif(DEVICE == "cpu", reason="PIPELINE_TEST_DEVICE names no GPU")
 @pytest.mark.parametrize("stage", [{"gaussian": 1}, {"temporal_mean": 1}])
 def test_the_gpus_codecs_agree_with_the_hosts(pipeline, tmp_path, stage):
-    large = ndimage.zoom(noise(0, (16, 20, 3)), (32, 32, 1), order=1)  # Enough for nvJPEG.
+    large = ndimage.zoom(noise(0, (16, 20, 3)), (32, 32, 1), order=1)  # Enough for a card's codecs.
     for name in ["a.jpg", "b.png", "c.bmp"]:
         save(tmp_path / "in" / name, large)
     shutil.copy(ROOT / "examples/lake.mp4", tmp_path / "in")

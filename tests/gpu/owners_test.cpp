@@ -4,10 +4,12 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <string_view>
 #include <thread>
 #include <vector>
 
+#include "cuda/runtime/stream_memory.h"
 #include "tests/support/catch.h"
 
 struct CUctx_st {};
@@ -16,6 +18,7 @@ namespace {
 
 thread_local CUcontext current = nullptr;
 std::vector<CUcontext> released_in;
+std::vector<std::size_t> allocated;
 
 template <typename Object>
 cudaError_t make(Object** handle) {
@@ -51,7 +54,8 @@ cudaError_t find(std::string_view name, void** address) {
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return make(stream); }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return make(event); }
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) { return make(pool); }
-cudaError_t cudaMallocFromPoolAsync(void** data, std::size_t, cudaMemPool_t, cudaStream_t) {
+cudaError_t cudaMallocFromPoolAsync(void** data, std::size_t bytes, cudaMemPool_t, cudaStream_t) {
+  allocated.push_back(bytes);
   return make(data);
 }
 cudaError_t cudaMallocHost(void** data, std::size_t) { return make(data); }
@@ -96,6 +100,29 @@ TEST_CASE("what a card owns is released in its context, and the thread keeps its
     CHECK(released_in == std::vector(5, &owner));
     CHECK(left_with == threads_own);
   }
+}
+
+TEST_CASE("a stream reuses its memory, and keeps no more of it idle than it may") {
+  CUctx_st owner;
+  current = &owner;
+  allocated.clear();
+  released_in.clear();
+  StreamMemory memory(nullptr, nullptr, 1000);
+  for (int frame = 0; frame < 3; ++frame) {
+    const auto buffers =
+        std::tuple(memory.allocate(300), memory.allocate(300), memory.allocate_at_least(65 + frame));
+  }
+  CHECK(allocated.size() == 3);
+  CHECK(std::ranges::count(allocated, 96) == 1);
+  CHECK(released_in.empty());
+
+  memory.allocate_at_least(501);
+  CHECK(allocated.back() == 501);
+  CHECK(released_in.size() == 1);
+  memory.allocate(500);
+  CHECK(released_in.size() >= 2);
+  std::jthread([&] { memory.release_idle(); }).join();
+  CHECK(released_in == std::vector(5, &owner));
 }
 
 TEST_CASE("a scope takes back a context that was selected within it") {

@@ -4,8 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "runner/formats/jpeg/jpeg.h"
-#include "runner/formats/jpeg/jpeg_scan.h"
 #include "tests/io/pictures.h"
 #include "tests/support/catch.h"
 
@@ -60,21 +58,6 @@ class FileSizeLimit {
   void (*handler_)(int);
 };
 
-bool is_sound(const Bytes& file) {
-  const auto headers = read_jpeg_headers(file);
-  return headers && is_sound_baseline_jpeg(file, *headers);
-}
-
-bool libjpeg_complains(const Bytes& file, const ImageFormat& format) {
-  try {
-    Warnings warnings;
-    decode_jpeg(file, format, pool(), warnings, false);
-    return !warnings.empty();
-  } catch (const IoError&) {
-    return true;
-  }
-}
-
 }  // namespace
 
 TEST_CASE("a file of any format that is cut off fails, unless it still has all its pixels") {
@@ -117,29 +100,6 @@ TEST_CASE("a write of any format that meets the file-size limit fails") {
         failed = true;
       }
       CHECK(failed);
-    }
-  }
-}
-
-TEST_CASE("no JPEG that libjpeg finds fault with is passed as sound") {
-  std::mt19937 random(7);
-  for (const Subsampling subsampling : {Subsampling{1, 1}, Subsampling{2, 1}, Subsampling{2, 2}}) {
-    for (const int channels : {1, 3}) {
-      const ImageFormat format = format_of(203, 77, channels);
-      const Picture picture = make_picture(format, Content::patches);
-      const Bytes file = encode_jpeg(picture, {channels == 1 ? 100 : 85, subsampling}, subsampling.y == 1);
-      REQUIRE(is_sound(file));
-      int refused = 0;
-      for (int i = 0; i < 200; ++i) {
-        Bytes damaged = file;
-        const auto at = static_cast<std::ptrdiff_t>(700 + random() % (file.size() - 710));
-        if (i % 2 == 0) damaged[at] ^= 1 + random() % 255;
-        if (i % 2 == 1) damaged.erase(damaged.begin() + at, damaged.begin() + at + 1 + i % 5);
-        const bool sound = is_sound(damaged);
-        refused += sound ? 0 : 1;
-        CHECK(!(sound && libjpeg_complains(damaged, format)));
-      }
-      CHECK(refused > 20);
     }
   }
 }

@@ -9,7 +9,7 @@
 // clang-format on
 
 #include "cuda/codecs/checksums.h"
-#include "cuda/codecs/jpeg_color.h"
+#include "cuda/codecs/jpeg/color.h"
 #include "runner/formats/jpeg/jpeg.h"
 #include "tests/io/pictures.h"
 #include "tests/support/catch.h"

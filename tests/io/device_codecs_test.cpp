@@ -6,7 +6,6 @@
 
 #include "cuda/backend/cuda_backend.h"
 #include "runner/formats/jpeg/jpeg.h"
-#include "runner/formats/jpeg/jpeg_headers.h"
 #include "tests/io/pictures.h"
 #include "tests/support/catch.h"
 #include "tests/support/run_now.h"
@@ -50,21 +49,6 @@ Picture decoded(ByteView file, const ImageFormat& format) {
   Picture picture = decode_jpeg(file, format, pool(), warnings);
   CHECK(warnings.empty());
   return picture;
-}
-
-struct Difference {
-  int largest = 0;
-  double mean = 0;
-};
-
-Difference difference(const Picture& a, const Picture& b) {
-  Difference result;
-  for (std::size_t i = 0; i < a.format.bytes(); ++i) {
-    const int error = std::abs(data_of(a.bytes)[i] - data_of(b.bytes)[i]);
-    result.largest = std::max(result.largest, error);
-    result.mean += error / static_cast<double>(a.format.bytes());
-  }
-  return result;
 }
 
 }  // namespace
@@ -112,59 +96,47 @@ TEST_CASE("the GPU reads and writes the rows of a BMP as the CPU does") {
   }
 }
 
-TEST_CASE("the GPU decodes a JPEG nearly as libjpeg does, and the same in any company") {
+TEST_CASE("the GPU decodes a JPEG as libjpeg does in any company, and a damaged one fails alone") {
   const auto backend = backend_or_skip();
-  std::vector<Picture> alone;
+  std::vector<Picture> expected;
   std::deque<Job> jobs;
-  Difference worst;
   for (const Subsampling subsampling : {Subsampling{1, 1}, Subsampling{2, 1}, Subsampling{2, 2}}) {
     for (const ImageFormat& format :
-         {format_of(640, 480, 3), format_of(1027, 259, 3), format_of(515, 517, 1)}) {
-      for (const Content content : {Content::photo, Content::patches}) {
+         {format_of(640, 480, 3), format_of(2027, 1259, 3), format_of(515, 517, 1)}) {
+      for (const Content content : {Content::photo, Content::patches, Content::noise}) {
         INFO(describe(format) << ", subsampling " << subsampling.x << "x" << subsampling.y);
         const Bytes file =
             encode_jpeg(make_picture(format, content), {90, subsampling}, content == Content::photo);
-        alone.push_back(result_of(*backend, job_for(as_file(format, file))));
-        const Difference found = difference(alone.back(), decoded(file, format));
-        CHECK(found.largest <= 4);
-        CHECK(found.mean < 0.25);
-        worst = {std::max(worst.largest, found.largest), std::max(worst.mean, found.mean)};
+        expected.push_back(decoded(file, format));
+        CHECK(same_pixels(result_of(*backend, job_for(as_file(format, file))), expected.back()));
         jobs.push_back(job_for(as_file(format, file)));
       }
     }
   }
-  std::printf(
-      "JPEG %s: at most %d levels from libjpeg, %.3f on average\n",
-      std::ranges::count(backend->input_encodings(), Encoding::jpeg) != 0 ? "in hardware" : "on the host",
-      worst.largest, worst.mean);
+  constexpr std::size_t kDamaged = 13;
+  jobs[kDamaged].input.bytes.shrink(jobs[kDamaged].input.bytes.size() / 2);
 
   std::latch done(std::ssize(jobs));
   for (Job& job : jobs) backend->submit(job, [&done] { done.count_down(); });
   done.wait();
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    REQUIRE(!jobs[i].failure);
-    CHECK(same_pixels(jobs[i].outputs.front(), alone[i]));
+    REQUIRE(jobs[i].failure.has_value() == (i == kDamaged));
+    if (i != kDamaged) CHECK(same_pixels(jobs[i].outputs.front(), expected[i]));
   }
 }
 
-TEST_CASE("the GPU encodes a JPEG as well as libjpeg does") {
+TEST_CASE("the GPU writes a JPEG with libjpeg's pixels, and no larger") {
   const auto backend = backend_or_skip();
   for (const JpegSettings settings :
        {JpegSettings{90, {2, 2}}, JpegSettings{50, {2, 1}}, JpegSettings{98, {1, 1}}}) {
-    for (const ImageFormat& format : {format_of(1027, 259, 3), format_of(640, 480, 3)}) {
+    for (const ImageFormat& format : {format_of(1027, 259, 3), format_of(640, 480, 1)}) {
       INFO(describe(format) << ", quality " << settings.quality);
-      const Picture original = make_picture(format, Content::photo);
-      const ScratchFile file("jpg");
-      file.write(
-          result_of(*backend, job_for(make_picture(format, Content::photo), {Encoding::jpeg, settings})),
-          {.quality = settings.quality});
-      const Bytes by_gpu = file.bytes();
-      const Bytes by_cpu = encode_jpeg(original, settings, false);
-      const JpegHeaders headers = read_jpeg_headers(by_gpu).value_or(JpegHeaders());
-      CHECK((headers.common_subsampling() == settings.subsampling));
-      CHECK(by_gpu.size() < by_cpu.size() * 11 / 10);
-      CHECK(difference(decoded(by_gpu, format), original).mean <
-            1.1 * difference(decoded(by_cpu, format), original).mean);
+      const Picture by_gpu =
+          result_of(*backend, job_for(make_picture(format, Content::photo), {Encoding::jpeg, settings}));
+      REQUIRE(by_gpu.encoding == Encoding::jpeg);
+      const Bytes by_cpu = encode_jpeg(make_picture(format, Content::photo), settings, false);
+      CHECK(same_pixels(decoded(view_of(by_gpu.bytes), format), decoded(by_cpu, format)));
+      CHECK(by_gpu.bytes.size() < by_cpu.size());
     }
   }
 }

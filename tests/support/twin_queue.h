@@ -39,6 +39,12 @@ class TwinQueue {
     return copy;
   }
 
+  Buffer<std::byte> upload_together(std::span<const std::span<const std::byte>> parts) {
+    std::vector<std::byte> joined;
+    for (const std::span<const std::byte> part : parts) joined.insert(joined.end(), part.begin(), part.end());
+    return upload<std::byte>(joined);
+  }
+
   template <typename Kernel>
   void launch(const Kernel& kernel, std::size_t blocks) {
     static_assert(sizeof(Kernel) <= 4096 && Kernel::kThreads <= 1024, "every card's limits");

@@ -50,14 +50,30 @@ def test_this_device_converts_colours_as_the_cpu_does(pipeline, tmp_path, pixel_
     pipeline("compare", "a", "direct", "--min-psnr", 30)
 
 
-def test_nvdec_gives_the_frames_of_the_cpus_decoder(pipeline, tmp_path):
-    if DEVICE == "cpu":
-        pytest.skip("PIPELINE_TEST_DEVICE names no GPU")
+@pytest.mark.skipif(DEVICE == "cpu", reason="PIPELINE_TEST_DEVICE names no GPU")
+@pytest.mark.parametrize(
+    ("codec", "pixel_format", "height", "stages", "flags"),
+    [
+        ("h264", "yuv420p", 198, [], []),
+        ("h264", "yuv420p", 198, [{"gaussian": 1}], []),
+        ("h264", "yuv420p", 198, [{"temporal_mean": 1}], ["--device", "cuda:0,0"]),
+        ("h264", "yuv420p", 198, [{"gaussian": 1}], ["--device-memory", "1M"]),
+        ("hevc", "yuv420p10", 198, [{"temporal_mean": 1}], []),
+        ("hevc", "yuv444p", 198, [{"gaussian": 1}], []),
+        ("hevc", "yuv420p12", 198, [{"gaussian": 1}], []),
+        ("vp9", "yuv420p", 199, [{"gaussian": 1}], []),
+    ],
+)
+def test_nvdec_gives_the_frames_of_the_cpus_decoder(
+    pipeline, tmp_path, codec, pixel_format, height, stages, flags
+):
+    clip = {"path": "clip.mkv", "codec": codec, "pixel_format": pixel_format}
+    resize = {"resize": {"width": 326, "height": height, "fit": "cover"}}
+    pipeline("run", pipeline.config([resize], input=str(CLIP), output=clip), "--device", "cpu")
     for decoder in ["nvdec", "cpu"]:
-        pipeline(
-            "run",
-            pipeline.config(input={"path": str(CLIP), "decoder": decoder}, output=decoder + "/{frame}.png"),
-        )
+        source = {"path": "clip.mkv", "decoder": decoder}
+        pipeline("run", pipeline.config(stages, input=source, output=decoder + "/{frame}.png"), *flags)
+    assert len(contents(tmp_path / "cpu")) == FRAMES
     assert contents(tmp_path / "nvdec") == contents(tmp_path / "cpu")
 
 

@@ -4,6 +4,7 @@
 
 #include "cuda/codecs/checksums.h"
 #include "cuda/codecs/inflate/span_decoder.h"
+#include "cuda/codecs/phases/words.h"
 
 namespace pipeline::inflating {
 
@@ -43,27 +44,48 @@ struct WriteCellsKernel {
     block.each_thread([&](std::uint32_t thread) {
       if (thread >= piece.span_count) return;
       const Piece::Span span = piece.spans[thread];
-      CellWriter writer = {cells, first_of_stream, first + span.offset};
+      CellWriter writer = {cells, first_of_stream, first + span.offset, first + span.offset};
       decoder.decode(thread, span.first_bit, writer);
+      writer.finish();
       if (writer.reached_too_far) atomic_or(&verdict.is_flawed, 1);
     });
   }
 
  private:
+  // Each thread writes far from the others, so it stores four cells at once where it can.
   struct CellWriter {
     std::uint32_t* cells;
     std::uint32_t first_of_stream;
+    std::uint32_t first;
     std::uint32_t at;
+    Words<4> latest = {};
     bool reached_too_far = false;
 
-    PIPELINE_HD void literal(std::uint32_t byte) { cells[at++] = kIsValue | byte; }
+    PIPELINE_HD void put(std::uint32_t cell) {
+      latest = {{latest.at[1], latest.at[2], latest.at[3], cell}};
+      if (at < (first + 3) / 4 * 4) {
+        cells[at] = cell;
+      } else if (at % 4 == 3) {
+        store_words(cells + at - 3, latest);
+      }
+      ++at;
+    }
+
+    PIPELINE_HD void finish() {
+      PIPELINE_UNROLL
+      for (std::uint32_t back = 1; back < 4; ++back) {
+        if (back <= at % 4 && back <= at - first) cells[at - back] = latest.at[4 - back];
+      }
+    }
+
+    PIPELINE_HD void literal(std::uint32_t byte) { put(kIsValue | byte); }
 
     // A copy that overlaps itself points to before its start, which keeps the chains short.
     PIPELINE_HD void copy(std::uint32_t length, std::uint32_t distance) {
       reached_too_far = reached_too_far || distance > at - first_of_stream;
       const std::uint32_t source = at - distance;
       for (std::uint32_t i = 0, step = 0; i < length; ++i) {
-        cells[at++] = reached_too_far ? kIsValue : source + step;
+        put(reached_too_far ? kIsValue : source + step);
         step = step + 1 == distance ? 0 : step + 1;
       }
     }

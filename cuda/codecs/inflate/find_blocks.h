@@ -1,18 +1,20 @@
 #pragma once
 
 #include "cuda/codecs/inflate/records.h"
-#include "cuda/codecs/phases/phases.h"
+#include "cuda/codecs/phases/words.h"
 
 namespace pipeline::inflating {
 
 // Tries every bit of the one stream as the start of a dynamic block. A few in ten million pass by chance.
 struct FindBlocksKernel {
-  static constexpr int kThreads = 256;
-  static constexpr int kWordsInBlock = 4 * kThreads;
+  // Few, since a block stays until its last header is read, and keeps other streams' kernels waiting.
+  static constexpr int kThreads = 64;
+  static constexpr int kWordsInBlock = 1024;
+  static constexpr std::uint32_t kMostCandidates = 256;
 
   struct Shared {
     std::uint8_t fill_of_three[512];  // The share of all codes, in 128ths, that three listed lengths take.
-    std::uint32_t candidates[kThreads];
+    std::uint32_t candidates[kMostCandidates];
     std::uint32_t count;
   };
 
@@ -30,7 +32,8 @@ struct FindBlocksKernel {
         sift(block.index() * kWordsInBlock + word, shared);
     });
     block.each_thread([&](std::uint32_t thread) {
-      if (thread < shared.count) confirm(shared.candidates[thread]);
+      for (std::uint32_t i = thread; i < shared.count && i < kMostCandidates; i += kThreads)
+        confirm(shared.candidates[i]);
     });
   }
 
@@ -52,7 +55,7 @@ struct FindBlocksKernel {
       for (int shift = 0; shift < 3 * LengthCode::kSymbolCount; shift += 9)
         filled += shared.fill_of_three[listed >> shift & 511];
       if (filled != 128) continue;
-      if (const std::uint32_t slot = atomic_add(&shared.count, 1U); slot < kThreads)
+      if (const std::uint32_t slot = atomic_add(&shared.count, 1U); slot < kMostCandidates)
         shared.candidates[slot] = bit;
     }
   }
@@ -63,14 +66,6 @@ struct FindBlocksKernel {
     if (read_dynamic_header(records.input, bit, [](std::uint32_t, std::uint32_t) {}) == 0) return;
     const std::uint32_t slot = atomic_add(&records.counts->found_starts, 1U);
     if (slot < records.start_capacity) records.found_starts[slot] = bit;
-  }
-
-  PIPELINE_HD static int lowest_set_bit(std::uint32_t bits) {
-#ifdef __CUDA_ARCH__
-    return __ffs(bits) - 1;
-#else
-    return __builtin_ctz(bits);
-#endif
   }
 };
 

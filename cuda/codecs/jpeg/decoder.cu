@@ -4,9 +4,9 @@
 
 namespace pipeline {
 
-bool decode_jpeg_on_device(CodecStream& stream, ByteView file, const ImageFormat& format, std::byte* pixels) {
+void decode_jpegs_on_device(CodecStream& stream, std::span<JpegDecodeRequest> requests) {
   DeviceQueue queue(stream);
-  return device_jpeg::decode(queue, file, format, pixels);
+  device_jpeg::decode(queue, requests);
 }
 
 }  // namespace pipeline

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "cuda/codecs/jpeg/join_tiles.h"
+#include "cuda/codecs/jpeg/preamble.h"
+#include "runner/formats/jpeg/jpeg_baseline.h"
 
 namespace pipeline::device_jpeg {
 
@@ -10,6 +12,9 @@ inline bool can_encode(const ImageFormat& format, const Subsampling& luma) {
          std::min(shape.width, shape.height) >= 1 && std::max(shape.width, shape.height) <= kMaxJpegSide &&
          luma.y >= 1 && luma.y <= luma.x && luma.x <= 2 && Layout(shape, luma).blocks() <= kMaxBlocks;
 }
+
+// From here on, a picture is worth the pass and the wait that Huffman codes of its own take.
+inline constexpr std::size_t kLeastPixelsForOwnCodes = 1 << 18;
 
 // Enough for most photographs. Fetching some bytes too many costs less than waiting twice.
 inline std::size_t likely_scan_bytes(const Layout& layout, int quality) {
@@ -24,17 +29,25 @@ std::optional<Picture> encode(Queue& queue, const std::byte* pixels, const Image
   const Subsampling luma = format.shape.channels == 1 ? Subsampling{1, 1} : settings.subsampling;
   if (!can_encode(format, luma)) return std::nullopt;
   const Layout layout(format.shape, luma);
-  const Preamble& preamble = Preamble::cached(format.shape.channels, settings, pool);
-
   const std::uint32_t count = tile_count(layout);
   const auto words = queue.template allocate<std::uint32_t>(count * kTileWords);
   const auto tiles = queue.template allocate<Tile>(count);
-  with_sampling(layout, [&]<int kChannels, int kAcross, int kDown>() {
-    const UnitSampler<kChannels, kAcross, kDown> sampler = {layout,
-                                                            reinterpret_cast<const std::uint8_t*>(pixels)};
-    queue.launch(EncodeTiles<kChannels, kAcross, kDown>{sampler, words.get(), tiles.get(), preamble.tables()},
-                 count);
-  });
+  Preamble preamble = Preamble::standard(format.shape.channels, settings, pool);
+  const auto launch_tiles = [&](SymbolWords* symbol_counts) {
+    with_sampling(layout, [&]<int kChannels, int kAcross, int kDown>() {
+      const UnitSampler<kChannels, kAcross, kDown> sampler = {layout,
+                                                              reinterpret_cast<const std::uint8_t*>(pixels)};
+      queue.launch(EncodeTiles<kChannels, kAcross, kDown>{sampler, symbol_counts, words.get(), tiles.get(),
+                                                          preamble.tables()},
+                   count);
+    });
+  };
+  if (format.shape.pixels() >= kLeastPixelsForOwnCodes) {
+    const auto symbol_counts = queue.template allocate_zeros<SymbolWords>(2);
+    launch_tiles(symbol_counts.get());
+    preamble = preamble.fitted_to(queue.fetch(symbol_counts.get(), std::min(format.shape.channels, 2)));
+  }
+  launch_tiles(nullptr);
   const TileStrings strings = {words.get(), tiles.get(), count};
   queue.launch(MeasureTiles{strings}, count);
 

@@ -10,7 +10,7 @@ namespace pipeline::device_jpeg {
 
 // One for each thread. The first are those of the unit before the tile, which is needed for its DC values.
 inline constexpr int kTileBlocks = 192;
-// A block has at most a DC symbol of 22 bits and 63 others of 26, which leaves room for a word to read ahead.
+// A block has at most a DC symbol of 23 bits and 63 others of 26, which leaves room for a word to read ahead.
 inline constexpr std::size_t kTileWords = kTileBlocks * 52;
 
 struct Tile {
@@ -102,11 +102,13 @@ struct EncodeTiles {
       }
     });
     block.each_thread([&](int thread) {
+      if (is_coded(thread)) own[thread].dc_difference = dc_difference(shared.coefficients[0], thread);
+    });
+    if (symbol_counts != nullptr) return count_symbols(block, shared, own, is_coded);
+
+    block.each_thread([&](int thread) {
       BitCounter counter;
-      if (is_coded(thread)) {
-        own[thread].dc_difference = dc_difference(shared.coefficients[0], thread);
-        code_block(shared, thread, own[thread], counter);
-      }
+      if (is_coded(thread)) code_block(shared, thread, own[thread], counter);
       shared.bits[thread] = counter.total;
     });
     exclusive_sums<kThreads>(block, shared.bits);
@@ -122,6 +124,28 @@ struct EncodeTiles {
       BitWriter writer(tile_words, shared.bits[thread]);
       code_block(shared, thread, own[thread], writer);
       writer.finish();
+    });
+  }
+
+  // The tile's counts take the place of the codes.
+  template <typename Block, typename Owns, typename IsCoded>
+  PIPELINE_PHASED void count_symbols(Block& block, Shared& shared, Owns& own, const IsCoded& is_coded) const {
+    static_assert(std::tuple_size_v<SymbolWords> <= kThreads);
+    const auto for_each_count = [&](const auto& work) {
+      block.each_thread([&](unsigned thread) {
+        for (int i = 0; i < 2 && thread < std::tuple_size_v<SymbolWords>; ++i)
+          work(shared.tables[i].codes[thread], symbol_counts[i][thread]);
+      });
+    };
+    for_each_count([](std::uint32_t& count, std::uint32_t& /*total*/) { count = 0; });
+    block.each_thread([&](int thread) {
+      if (!is_coded(thread)) return;
+      SymbolWords& counts = shared.tables[is_luma(thread) ? 0 : 1].codes;
+      for_each_symbol(shared, thread, own[thread],
+                      [&](int index, int /*value*/, int /*value_bits*/) { atomic_add(&counts[index], 1U); });
+    });
+    for_each_count([](std::uint32_t& count, std::uint32_t& total) {
+      if (count != 0) atomic_add(&total, count);
     });
   }
 
@@ -170,12 +194,16 @@ struct EncodeTiles {
   static PIPELINE_HD void code_block(const Shared& shared, int thread, const Own& own, Out& out) {
     constexpr int kLengthBits = ComponentTables::kLengthBits;
     const auto& codes = shared.tables[is_luma(thread) ? 0 : 1].codes;
-    const auto width_of = [](int value) { return width_in_bits(value < 0 ? -value : value); };
-    const auto put = [&](int index, int value, int value_bits) {
+    for_each_symbol(shared, thread, own, [&](int index, int value, int value_bits) {
       const std::uint32_t stored = (value < 0 ? value - 1 : value) & ((1 << value_bits) - 1);
       out.put(codes[index] >> kLengthBits << value_bits | stored,
               codes[index] % (1 << kLengthBits) + value_bits);
-    };
+    });
+  }
+
+  template <typename Put>
+  static PIPELINE_HD void for_each_symbol(const Shared& shared, int thread, const Own& own, const Put& put) {
+    const auto width_of = [](int value) { return width_in_bits(value < 0 ? -value : value); };
     const int dc_bits = width_of(own.dc_difference);
     put(ComponentTables::dc_index(dc_bits), own.dc_difference, dc_bits);
     int last = 0;
@@ -192,7 +220,8 @@ struct EncodeTiles {
   }
 
   Sampler sampler;
-  std::uint32_t* words;  // kTileWords for each tile, with the first bit at the top.
+  SymbolWords* symbol_counts;  // If given, two of them. The kernel then only adds to these.
+  std::uint32_t* words;        // kTileWords for each tile, with the first bit at the top.
   Tile* tiles;
   EncoderTables tables;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/codecs/jpeg/words.h"
+#include "cuda/codecs/phases/words.h"
 #include "runner/frame/picture.h"
 
 namespace pipeline::device_jpeg {
@@ -11,6 +11,7 @@ inline constexpr std::uint32_t kMaxBlocks = 1U << 24;
 
 // A scan is rows of coded units. Each has its luma blocks, row by row, and then one block of each chroma.
 struct Layout {
+  Layout() = default;
   Layout(const Shape& picture, const Subsampling& luma)
       : shape(picture),
         subsampling(luma),
@@ -27,8 +28,8 @@ struct Layout {
 
   Shape shape;
   Subsampling subsampling;
-  std::uint32_t units_across;
-  std::uint32_t units_down;
+  std::uint32_t units_across = 0;
+  std::uint32_t units_down = 0;
 };
 
 // Calls a template on the channels and on the subsampling across and down.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cuda/codecs/jpeg/color.h"
 #include "cuda/codecs/jpeg/dct.h"
-#include "cuda/codecs/jpeg_color.h"
 
 // From coefficients to planes, and from those to pixels.
 namespace pipeline::device_jpeg {

@@ -58,8 +58,7 @@ class PackedScan {
     const std::size_t max_pieces = rest.size() / kPieceBytes + intervals + 1;
 
     PackedScan packed;
-    packed.bytes_ =
-        std::make_unique_for_overwrite<std::byte[]>(pieces_offset(rest.size()) + max_pieces * sizeof(Piece));
+    packed.bytes_ = std::make_unique_for_overwrite<std::byte[]>(total_bytes(rest.size(), max_pieces));
     new (packed.bytes_.get()) HuffmanLookups(lookups_for(jpeg));
     std::vector<Piece> pieces;
     pieces.reserve(max_pieces);
@@ -79,14 +78,15 @@ class PackedScan {
                     .interval_blocks = interval_units * layout.unit_blocks(),
                     .blocks = layout.blocks()};
     pieces.push_back({8 * packed.code_bytes_, intervals, packed.scan_.piece_count});
-    std::byte* after_codes = packed.bytes_.get() + pieces_offset(packed.code_bytes_);
-    std::fill(packed.end_of_codes(), after_codes, std::byte{0});
-    std::memcpy(after_codes, pieces.data(), pieces.size() * sizeof(Piece));
+    std::fill(packed.end_of_codes(), packed.bytes_.get() + packed.bytes().size(), std::byte{0});
+    std::memcpy(packed.bytes_.get() + pieces_offset(packed.code_bytes_), pieces.data(),
+                pieces.size() * sizeof(Piece));
     return packed;
   }
 
+  // Their count divides by 16, so that another scan can follow.
   std::span<const std::byte> bytes() const {
-    return {bytes_.get(), pieces_offset(code_bytes_) + (scan_.piece_count + 1) * sizeof(Piece)};
+    return {bytes_.get(), total_bytes(code_bytes_, scan_.piece_count + 1)};
   }
 
   // `copy` holds bytes().
@@ -101,6 +101,10 @@ class PackedScan {
  private:
   static std::size_t pieces_offset(std::size_t code_bytes) {
     return sizeof(HuffmanLookups) + divide_up(code_bytes + kReadAheadBytes, 16) * 16;
+  }
+
+  static std::size_t total_bytes(std::size_t code_bytes, std::size_t pieces) {
+    return pieces_offset(code_bytes) + divide_up(pieces * sizeof(Piece), 16) * 16;
   }
 
   std::byte* end_of_codes() const { return bytes_.get() + sizeof(HuffmanLookups) + code_bytes_; }

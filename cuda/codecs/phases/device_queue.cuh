@@ -85,8 +85,15 @@ class DeviceQueue {
   template <typename T>
   Buffer<T> upload(std::span<const T> values) const {
     Buffer<T> copy = allocate<T>(values.size());
-    check(cudaMemcpyAsync(copy.get(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice,
-                          stream_.get()));
+    stream_.send(std::as_bytes(values), copy.memory.get());
+    return copy;
+  }
+
+  Buffer<std::byte> upload_together(std::span<const std::span<const std::byte>> parts) const {
+    std::size_t bytes = 0;
+    for (const std::span<const std::byte> part : parts) bytes += part.size();
+    Buffer<std::byte> copy = allocate<std::byte>(bytes);
+    stream_.send_together(parts, copy.get());
     return copy;
   }
 

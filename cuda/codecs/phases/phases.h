@@ -18,8 +18,8 @@
 //
 // The code that launches them is a template on a queue, DeviceQueue or the tests' TwinQueue:
 //
-//   queue.template allocate<T>(count), queue.template allocate_zeros<T>(count), queue.upload(span)
-//                                     Each gives an owner with get().
+//   queue.template allocate<T>(count), queue.template allocate_zeros<T>(count), queue.upload(span),
+//   queue.upload_together(spans)      Each gives an owner with get().
 //   queue.launch(kernel, blocks)      Without blocks it does nothing.
 //   queue.fetch(pointer, count)       Waits, and gives a span that lasts until the next fetch.
 

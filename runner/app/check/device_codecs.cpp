@@ -61,7 +61,7 @@ Picture through_file(const Session& session, const Results& results, std::size_t
   return read_picture(file.path(), session.context);
 }
 
-// Two JPEG encoders never give the same pixels, so the device's must stay about as near to the picture.
+// JPEG magnifies a difference in rounding, so the device's file need only stay about as near to the picture.
 Case compare_jpeg(const Session& session, const std::string& name, const Picture& picture,
                   const Picture& by_host, const Picture& by_device) {
   constexpr double kMostLostDecibels = 1.5;
@@ -128,9 +128,9 @@ Case compare_output(const Session& session, const std::string& name, const Resul
 // Both backends get their frames from one decoder, so the device's is held to the host's here.
 std::string compare_video_decoders(const Session& session, const WorkItem& video) {
   VideoReadOptions options = video_read_options(session.context, video, session.options.threads);
-  if (!options.nvdec_device) return "";
+  if (options.nvdec == nullptr) return "";
   const auto by_device = open_video(video.input.path, options);
-  options.nvdec_device.reset();
+  options.nvdec = nullptr;
   const auto by_host = open_video(video.input.path, options);
   const Config& config = session.context.config;
   HostPool& pool = session.context.pool;

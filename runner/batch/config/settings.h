@@ -52,7 +52,7 @@ struct OutputSettings {
 struct RunSettings {
   std::string device = "auto";
   std::optional<int> threads;
-  int streams = 4;
+  int streams = 8;
   std::string memory;
   std::string device_memory;
 

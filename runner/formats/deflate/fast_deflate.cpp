@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
-#include <queue>
 #include <utility>
 #include <vector>
+
+#include "runner/formats/deflate/huffman_lengths.h"
 
 namespace pipeline::fast_deflate {
 namespace {
@@ -15,7 +15,7 @@ constexpr int kSymbols = 286;
 constexpr int kEndOfBlock = 256;
 
 using Weights = std::array<std::uint64_t, kSymbols>;
-using Lengths = std::array<std::uint32_t, kSymbols>;
+using Lengths = std::vector<std::uint8_t>;
 
 struct MatchLength {
   int symbol = 0;
@@ -27,38 +27,6 @@ MatchLength match_length(int token) {
   const auto extra_bits = static_cast<std::uint32_t>(std::bit_width(excess >> 3));
   return {static_cast<int>(257 + 4 * extra_bits + (excess >> extra_bits)),
           {excess & ((1U << extra_bits) - 1), extra_bits}};
-}
-
-// Huffman's algorithm, with the symbols that occur counted at least `least` times.
-Lengths huffman_lengths(const Weights& weights, std::uint64_t least) {
-  using Node = std::pair<std::uint64_t, int>;
-  std::priority_queue<Node, std::vector<Node>, std::greater<>> nodes;
-  for (int symbol = 0; symbol < kSymbols; ++symbol) {
-    if (weights[symbol] != 0) nodes.emplace(std::max(weights[symbol], least), symbol);
-  }
-  std::array<int, std::size_t{2} * kSymbols> parents{};
-  for (int parent = kSymbols; nodes.size() > 1; ++parent) {
-    std::uint64_t weight = 0;
-    for (int child = 0; child < 2; ++child, nodes.pop()) {
-      weight += nodes.top().first;
-      parents[nodes.top().second] = parent;
-    }
-    nodes.emplace(weight, parent);
-  }
-  Lengths lengths{};
-  for (int symbol = 0; symbol < kSymbols; ++symbol) {
-    for (int node = symbol; parents[node] != 0; node = parents[node]) ++lengths[symbol];
-  }
-  return lengths;
-}
-
-// Raising the rarest weights flattens the tree, and costs next to nothing because they are rare.
-Lengths limited_lengths(const Weights& weights) {
-  const std::uint64_t total = std::accumulate(weights.begin(), weights.end(), std::uint64_t{0});
-  for (std::uint64_t least = (total >> kMaxLiteralBits) + 1;; least *= 2) {
-    const Lengths lengths = huffman_lengths(weights, least);
-    if (std::ranges::max(lengths) <= kMaxLiteralBits) return lengths;
-  }
 }
 
 // Huffman codes are written from their highest bit.
@@ -103,7 +71,7 @@ Code make_code(const TokenCounts& counts, std::uint32_t adler) {
   std::copy_n(counts.begin(), 256, weights.begin());
   weights[kEndOfBlock] = 1;
   for (int token = 256; token < kTokens; ++token) weights[match_length(token).symbol] += counts[token];
-  const Lengths lengths = limited_lengths(weights);
+  const Lengths lengths = huffman_lengths(weights, kMaxLiteralBits);
   const auto symbols = canonical_codes(lengths);
 
   Code code;

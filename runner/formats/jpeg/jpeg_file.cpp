@@ -4,7 +4,6 @@
 
 #include "runner/formats/jpeg/jpeg.h"
 #include "runner/formats/jpeg/jpeg_baseline.h"
-#include "runner/formats/jpeg/jpeg_scan.h"
 #include "runner/formats/jpeg/jpeg_segments.h"
 #include "runner/formats/openimageio/general_route.h"
 #include "runner/formats/tags/exif.h"
@@ -13,11 +12,8 @@
 namespace pipeline {
 namespace {
 
-// A device's codecs take long to start, and have limits of their own.
-bool suits_device(const Shape& shape) {
-  return std::min(shape.width, shape.height) >= 128 && std::max(shape.width, shape.height) <= 8192 &&
-         shape.pixels() >= 1 << 18;
-}
+// The host codes a smaller picture in less time than it takes to ask a device.
+bool suits_device(const Shape& shape) { return shape.pixels() >= 1 << 15; }
 
 // OpenImageIO is not asked even for the header: it decodes a whole progressive file on opening it.
 class JpegDecoder final : public Decoder {
@@ -52,14 +48,11 @@ class JpegDecoder final : public Decoder {
   }
 
   std::optional<Picture> read_encoded(HostPool& pool, Encoding encoding) override {
-    if ((encoding != Encoding::jpeg && encoding != Encoding::jpeg_file) || !suits_device(format.shape) ||
-        format.shape.channels == 4)
+    if (encoding != Encoding::jpeg || !suits_device(format.shape) || format.shape.channels == 4)
       return std::nullopt;
     HostBuffer bytes = file_.read_all(pool);
     const auto headers = read_jpeg_headers(view_of(bytes));
-    if (!headers || !(encoding == Encoding::jpeg ? is_sound_baseline_jpeg(view_of(bytes), *headers)
-                                                 : as_baseline_jpeg(*headers).has_value()))
-      return std::nullopt;
+    if (!headers || !as_baseline_jpeg(*headers)) return std::nullopt;
     // The file may have changed since it was opened.
     if (Shape{headers->width, headers->height, static_cast<int>(headers->components.size())} != format.shape)
       return std::nullopt;
@@ -94,7 +87,7 @@ JpegSettings jpeg_settings(const Metadata* metadata, const WriteOptions& options
 }
 
 bool device_should_encode_jpeg(const ImageFormat& format) {
-  return format.shape.channels == 3 && suits_device(format.shape);
+  return format.shape.channels <= 3 && suits_device(format.shape);
 }
 
 void write_jpeg(OutputFile& file, const Outgoing& outgoing) {

@@ -4,11 +4,8 @@
 #include <array>
 #include <utility>
 
-extern "C" {
-#include <libavutil/hwcontext.h>
-}
-
 #include "runner/formats/video/nal_units.h"
+#include "runner/formats/video/nvdec.h"
 
 namespace pipeline {
 namespace {
@@ -47,10 +44,10 @@ FrameDecoder::FrameDecoder(Demuxer& demuxer, const VideoReadOptions& options,
   }
   // These standards fix every decoded level, so the choice of decoder does not show in the result.
   constexpr std::array kExactCodecs{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9};
-  if (options.nvdec_device && std::ranges::count(kExactCodecs, codec) > 0 &&
-      !has_separate_alpha(demuxer.video()))
-    av_hwdevice_ctx_create(&decoder_->hw_device_ctx, AV_HWDEVICE_TYPE_CUDA,
-                           std::to_string(*options.nvdec_device).c_str(), nullptr, 0);
+  // On a card, FFmpeg drops the last row of chroma from an odd height.
+  if (options.nvdec != nullptr && std::ranges::count(kExactCodecs, codec) > 0 &&
+      !has_separate_alpha(demuxer.video()) && decoder_->height % 2 == 0)
+    decode_on(*options.nvdec, *decoder_);
   av_check(avcodec_open2(decoder_.get(), nullptr, nullptr), "cannot decode the video");
 }
 
@@ -65,11 +62,8 @@ AvFrame FrameDecoder::next() {
   if (frame->decode_error_flags != 0 || (frame->flags & AV_FRAME_FLAG_CORRUPT) != 0)
     throw IoError(std::string(kUndecodable));
   check_size(frame->width, frame->height);
-  if (frame->hw_frames_ctx == nullptr) return frame;
-  AvFrame on_host = make_frame();
-  av_check(av_hwframe_transfer_data(on_host.get(), frame.get(), 0), "NVDEC failed");
-  av_check(av_frame_copy_props(on_host.get(), frame.get()), "NVDEC failed");
-  return on_host;
+  if (frame->crop_top != 0 || frame->crop_left != 0) bring_to_host(frame);
+  return frame;
 }
 
 void FrameDecoder::check_size(int width, int height) const {

@@ -12,7 +12,7 @@ class FrameDecoder {
  public:
   FrameDecoder(Demuxer& demuxer, const VideoReadOptions& options, const std::optional<SeekPoint>& start);
 
-  // In host memory, and in the order of display. Null at the end.
+  // In the order of display, and perhaps on the card. Null at the end.
   AvFrame next();
   // Frames at the start that lack the key frame before them. It is known once next() has been called.
   std::int64_t undecodable_frames() const { return undecodable_frames_; }

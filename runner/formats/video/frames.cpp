@@ -5,6 +5,7 @@ extern "C" {
 #include <libswscale/swscale.h>
 }
 
+#include "runner/formats/video/nvdec.h"
 #include "runner/formats/video/yuv.h"
 
 namespace pipeline {
@@ -35,6 +36,13 @@ AVPixelFormat plain_twin_of(int pixel_format) {
   if (!is_yuv(pixel_format) || has_alpha(pixel_format)) return AV_PIX_FMT_NONE;
   const AVPixFmtDescriptor& own = describe_pixels(pixel_format);
   return plain_yuv_with(subsampling_of(own), own.comp[0].depth);
+}
+
+// Without its planes.
+Picture yuv_picture_for(const AVFrame& frame, AVPixelFormat plain, AVColorSpace matrix, FieldOrder order) {
+  return {.format = {{frame.width, frame.height, 3}, PixelType::float32},
+          .encoding = Encoding::yuv,
+          .yuv = yuv_layout(plain, matrix, frame.color_range, frame.chroma_location, order, frame.height)};
 }
 
 // A frame that points into the picture.
@@ -157,6 +165,15 @@ AvFrame resized(const AVFrame& frame, int width, int height) {
   return result;
 }
 
+Picture keep_on_card(const AVFrame& frame, AVColorSpace matrix, FieldOrder order, VideoCard& card) {
+  const AVPixelFormat plain = plain_twin_of(pixel_format_of(frame));
+  if (plain == AV_PIX_FMT_NONE) return {};
+  Picture picture = yuv_picture_for(frame, plain, matrix, order);
+  picture.encoding = Encoding::card_yuv;
+  picture.card_planes = card.keep(surface_of(frame), picture.format.shape, picture.yuv);
+  return picture;
+}
+
 void FrameConverter::convert(const AVFrame& from, AVFrame& to, AVColorSpace matrix, bool full_range) {
   if (from.format == to.format) {
     av_check(av_frame_copy(&to, &from), "cannot copy a frame");
@@ -189,15 +206,11 @@ void FrameConverter::convert(const AVFrame& from, AVFrame& to, AVColorSpace matr
 Picture FrameConverter::to_picture(const AVFrame& frame, AVColorSpace matrix, FieldOrder order,
                                    HostPool& pool) {
   const AVPixelFormat plain = plain_twin_of(frame.format);
-  Picture picture{packed_format_for(frame.format, frame.width, frame.height)};
-  if (plain == AV_PIX_FMT_NONE) {
-    picture.bytes = pool.allocate(picture.format.bytes());
-  } else {
-    picture.format.type = PixelType::float32;
-    picture.encoding = Encoding::yuv;
-    picture.yuv = yuv_layout(plain, matrix, frame.color_range, frame.chroma_location, order, frame.height);
-    picture.bytes = pool.allocate(YuvPlanes(picture.format.shape, picture.yuv).bytes());
-  }
+  const bool is_packed = plain == AV_PIX_FMT_NONE;
+  Picture picture = is_packed ? Picture{packed_format_for(frame.format, frame.width, frame.height)}
+                              : yuv_picture_for(frame, plain, matrix, order);
+  picture.bytes = pool.allocate(is_packed ? picture.format.bytes()
+                                          : YuvPlanes(picture.format.shape, picture.yuv).bytes());
   convert(frame, *frame_over(picture, plain), matrix, is_full_range(frame.format, frame.color_range));
   return picture;
 }

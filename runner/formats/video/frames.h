@@ -31,6 +31,9 @@ void mark_field_order(AVFrame& frame, FieldOrder order);
 // In the same pixel format, as the ffmpeg program scales it.
 AvFrame resized(const AVFrame& frame, int width, int height);
 
+// For a frame that is on the card. Where it cannot stay there, the picture has no planes.
+Picture keep_on_card(const AVFrame& frame, AVColorSpace matrix, FieldOrder order, VideoCard& card);
+
 class FrameConverter {
  public:
   Picture to_picture(const AVFrame& frame, AVColorSpace matrix, FieldOrder order, HostPool& pool);

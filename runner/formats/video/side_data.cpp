@@ -12,6 +12,8 @@ extern "C" {
 #include <cmath>
 #include <cstring>
 
+#include "runner/formats/video/nvdec.h"
+
 namespace pipeline {
 namespace {
 
@@ -103,15 +105,18 @@ ByteView display_matrix_of(const VideoSource& source) {
   return find(source, {"", Describes::view, AV_PKT_DATA_DISPLAYMATRIX, AV_FRAME_DATA_DISPLAYMATRIX});
 }
 
-bool crop_as_tagged([[maybe_unused]] const AVStream& stream, [[maybe_unused]] AVFrame& frame) {
+bool crop_as_tagged([[maybe_unused]] const AVStream& stream, [[maybe_unused]] AvFrame& frame) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 19, 100)
   const ByteView data = side_data_of(stream, AV_PKT_DATA_FRAME_CROPPING);
-  const std::array edges{&frame.crop_top, &frame.crop_bottom, &frame.crop_left, &frame.crop_right};
-  if (data.size() < 4 * edges.size()) return false;
-  for (std::size_t i = 0; i < edges.size(); ++i) *edges.at(i) = AV_RL32(data.data() + 4 * i);
-  const std::pair size{frame.width, frame.height};
-  av_check(av_frame_apply_cropping(&frame, AV_FRAME_CROP_UNALIGNED), "its crop does not fit the picture");
-  return size != std::pair{frame.width, frame.height};
+  constexpr std::array kEdges{&AVFrame::crop_top, &AVFrame::crop_bottom, &AVFrame::crop_left,
+                              &AVFrame::crop_right};
+  if (data.size() < 4 * kEdges.size()) return false;
+  bring_to_host(frame);
+  for (std::size_t i = 0; i < kEdges.size(); ++i) (*frame).*kEdges.at(i) = AV_RL32(data.data() + 4 * i);
+  const std::pair size{frame->width, frame->height};
+  av_check(av_frame_apply_cropping(frame.get(), AV_FRAME_CROP_UNALIGNED),
+           "its crop does not fit the picture");
+  return size != std::pair{frame->width, frame->height};
 #else
   return false;
 #endif

@@ -12,7 +12,7 @@ namespace pipeline {
 std::set<std::string> side_data_names(const VideoSource& source);
 ByteView display_matrix_of(const VideoSource& source);
 // Returns whether the container asks for a crop.
-bool crop_as_tagged(const AVStream& stream, AVFrame& frame);
+bool crop_as_tagged(const AVStream& stream, AvFrame& frame);
 
 // The stages have neither cut, turned nor mirrored the picture.
 bool keeps_view(const VideoOutput& output);

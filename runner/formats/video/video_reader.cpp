@@ -10,6 +10,7 @@
 #include "runner/formats/pixel_edits.h"
 #include "runner/formats/video/frame_decoder.h"
 #include "runner/formats/video/frames.h"
+#include "runner/formats/video/nvdec.h"
 #include "runner/formats/video/side_data.h"
 #include "runner/formats/video/tags.h"
 
@@ -52,7 +53,7 @@ class FfmpegReader final : public VideoReader {
     AVCodecParameters& coded = *stream.codecpar;
     first_ = decoder_.next();
     if (!first_) throw IoError("the video has no frames");
-    if (coded.format == AV_PIX_FMT_NONE || has_alpha(first_->format)) coded.format = first_->format;
+    if (coded.format == AV_PIX_FMT_NONE || has_alpha(first_->format)) coded.format = pixel_format_of(*first_);
 
     AVFormatContext& file = demuxer_.file();
     source_ = {.path = path,
@@ -104,11 +105,11 @@ class FfmpegReader final : public VideoReader {
     VideoFrame result{.timing = advance_time(*frame), .field_order = field_order_for(*frame)};
     if (frame->nb_side_data > 0) result.side_data = properties_of(*frame);
     result.lost = lost_;
-    if (crop_as_tagged(*source_.stream, *frame))
+    if (crop_as_tagged(*source_.stream, frame))
       result.lost.emplace_back("the picture is cropped as the file asks, so its hidden edges are left out");
     if (options_.keeps_first_size) keep_first_size(frame, result);
 
-    result.picture = converter_.to_picture(*frame, source_.matrix, result.field_order, pool);
+    result.picture = picture_of(frame, result.field_order, pool);
     if (orientation_ != 1) {
       decode_on_host(result.picture, pool);
       result.picture = turn_upright(result.picture, orientation_, pool);
@@ -118,6 +119,15 @@ class FfmpegReader final : public VideoReader {
   }
 
  private:
+  Picture picture_of(AvFrame& frame, FieldOrder order, HostPool& pool) {
+    if (is_on_card(*frame)) {
+      Picture kept = keep_on_card(*frame, source_.matrix, order, *options_.nvdec);
+      if (kept.card_planes) return kept;
+    }
+    bring_to_host(frame);
+    return converter_.to_picture(*frame, source_.matrix, order, pool);
+  }
+
   void find_unreadable_parts() {
     if (decoder_.undecodable_frames() > 0) {
       lost_.push_back(fmt::format("it starts between two key frames, so {} cannot be decoded",
@@ -157,6 +167,7 @@ class FfmpegReader final : public VideoReader {
                                       size.first, size.second, first_size_->first, first_size_->second));
     if (has_fields(result.field_order) && size.second != first_size_->second)
       result.field_order = FieldOrder::progressive;
+    bring_to_host(frame);
     frame = resized(*frame, first_size_->first, first_size_->second);
   }
 

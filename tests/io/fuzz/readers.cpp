@@ -67,16 +67,10 @@ void fuzz(std::string_view text) {
     picture = reader->read(pool, warnings);
     metadata = reader->metadata();
     require(picture.format == reader->format());
+    decode_on_host(picture, pool);
   } catch (const IoError&) {
     return;
   }
-  // A JPEG that was passed as sound must decode without complaint.
-  if (picture.encoding == Encoding::jpeg) {
-    Warnings warnings;
-    picture = decode_jpeg(view_of(picture.bytes), picture.format, pool, warnings, false);
-    require(warnings.empty());
-  }
-  decode_on_host(picture, pool);
   if (picture.format.bytes() > 1 << 15) return;
   for (const char* extension : {"png", "jpg", "tif", "fits", "pnm"}) {
     WriteOptions options = edited_by(text.size(), picture.format.shape);

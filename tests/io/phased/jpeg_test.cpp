@@ -9,6 +9,7 @@
 #include <jpeglib.h>
 // clang-format on
 
+#include "cuda/codecs/phases/batch.h"
 #include "runner/formats/device_forms.h"
 #include "runner/formats/jpeg/jpeg.h"
 #include "runner/formats/jpeg/jpeg_baseline.h"
@@ -77,7 +78,16 @@ void check_both_ways(const Picture& picture, const JpegSettings& settings) {
   const auto encoded = encoded_jpeg(picture, settings, pool());
   REQUIRE(encoded);
   CHECK((encoded->encoding == Encoding::jpeg && encoded->format == picture.format));
-  CHECK(std::ranges::equal(view_of(encoded->bytes), file));
+  if (picture.format.shape.pixels() < 1 << 18) {
+    CHECK(std::ranges::equal(view_of(encoded->bytes), file));
+    return;
+  }
+  Warnings warnings;
+  CHECK(same_pixels(decode_jpeg(view_of(encoded->bytes), picture.format, pool(), warnings, false),
+                    decode_jpeg(file, picture.format, pool(), warnings, false)));
+  CHECK(warnings.empty());
+  // Which bytes need a stuffed zero is a matter of chance.
+  CHECK(encoded->bytes.size() <= encode_jpeg(picture, settings, true).size() * 101 / 100);
 }
 
 // Only black and white, in squares whose side doubles every 16 rows: the largest coefficients of each kind.
@@ -263,11 +273,49 @@ TEST_CASE("the device decodes a damaged JPEG as libjpeg does, or not at all") {
   CHECK(taken < 7 * kTries);
 }
 
+TEST_CASE("a large JPEG has libjpeg's pixels in codes of its own") {
+  for (const auto& [channels, luma] : kSamplings) {
+    const ImageFormat format = format_of(channels == 1 ? 3064 : 517, channels == 1 ? 89 : 509, channels);
+    for (const Content content : kContents) check_both_ways(make_picture(format, content), {85, luma});
+    check_both_ways(stark_picture(format), {100, luma});
+  }
+}
+
+TEST_CASE("each JPEG of a batch is decoded or refused as it would be alone") {
+  std::mt19937 random(3);
+  for (int round = 0; round < 6; ++round) {
+    std::vector<Bytes> files(round == 0 ? kMostInBatch : 2 + random() % (kMostInBatch - 1));
+    std::vector<JpegDecodeRequest> requests;
+    for (Bytes& file : files) {
+      const auto [channels, luma] = kSamplings[random() % kSamplings.size()];
+      const int width = 9 + static_cast<int>(random() % 400);
+      const ImageFormat format = format_of(width, 9 + static_cast<int>(random() % 200), channels);
+      const Picture picture = make_picture(format, kContents[random() % kContents.size()]);
+      file = encode_jpeg(picture, {40 + static_cast<int>(random() % 60), luma}, round % 2 == 1);
+      requests.push_back({file, format});
+    }
+    // The host notices a missing end, and the kernels missing rows.
+    if (round % 3 == 1) requests.front().file = requests.front().file.first(files.front().size() - 2);
+    if (round % 3 == 2) {
+      ++files.front()[offset_of(JpegMarker::baseline_frame, files.front()) + 1];
+      requests.front().format.shape.height += 256;
+    }
+    const auto pictures = decoded_jpegs(requests, pool());
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      INFO("round " << round << ", file " << i);
+      REQUIRE(pictures[i].has_value() == (i > 0 || round % 3 == 0));
+      Warnings warnings;
+      if (pictures[i])
+        CHECK(same_pixels(*pictures[i], decode_jpeg(files[i], requests[i].format, pool(), warnings, false)));
+    }
+  }
+}
+
 TEST_CASE("a JPEG file reaches the device unchecked, and the host names any damage") {
   const ScratchFile file("jpg");
   file.write(make_picture(format_of(640, 420, 3), Content::photo));
-  Picture packed = file.read({.accepted = {Encoding::jpeg_file}});
-  REQUIRE(packed.encoding == Encoding::jpeg_file);
+  Picture packed = file.read({.accepted = {Encoding::jpeg}});
+  REQUIRE(packed.encoding == Encoding::jpeg);
   CHECK(same_pixels(decoded_jpeg(view_of(packed.bytes), packed.format, pool()).value(), file.read()));
   packed.bytes.shrink(packed.bytes.size() / 2);
   CHECK(!decoded_jpeg(view_of(packed.bytes), packed.format, pool()));

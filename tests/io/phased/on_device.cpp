@@ -21,20 +21,19 @@ CodecStream& stream_or_skip(HostPool& pool) {
       std::exit(77);
     }
     check(cudaSetDevice(survey.devices.front().index));
-    // Never destroyed, since the driver may be gone by then.
-    return new CodecStream(make_stream().release(), make_memory_pool(survey.devices.front().index).release(),
-                           pool);
+    // Never destroyed, since the driver may be gone by then. It keeps no memory, so that sizes are exact.
+    auto* memory = new StreamMemory(make_stream().release(),
+                                    make_memory_pool(survey.devices.front().index).release(), 0);
+    return new CodecStream(*memory, pool);
   }();
   return *stream;
 }
 
-template <typename Decode>
-std::optional<Picture> decoded(const ImageFormat& format, HostPool& pool, const Decode& decode) {
-  CodecStream& stream = stream_or_skip(pool);
-  const DeviceBuffer pixels = stream.allocate_zeros(format.bytes());
-  if (!decode(stream, pixels.get())) return std::nullopt;
+std::optional<Picture> downloaded(bool is_decoded, const std::byte* pixels, const ImageFormat& format,
+                                  HostPool& pool) {
+  if (!is_decoded) return std::nullopt;
   Picture picture = allocate_picture(format, pool);
-  std::memcpy(picture.bytes.data(), stream.fetch(pixels.get(), format.bytes()), format.bytes());
+  std::memcpy(picture.bytes.data(), stream_or_skip(pool).fetch(pixels, format.bytes()), format.bytes());
   return picture;
 }
 
@@ -48,9 +47,9 @@ DeviceBuffer uploaded(CodecStream& stream, const Picture& picture) {
 }  // namespace
 
 std::optional<Picture> inflated(const Picture& packed, HostPool& pool) {
-  return decoded(packed.format, pool, [&](CodecStream& stream, std::byte* pixels) {
-    return inflate_on_device(stream, packed, pixels);
-  });
+  CodecStream& stream = stream_or_skip(pool);
+  const DeviceBuffer pixels = stream.allocate_zeros(packed.format.bytes());
+  return downloaded(inflate_on_device(stream, packed, pixels.get()), pixels.get(), packed.format, pool);
 }
 
 std::optional<Picture> deflated(const Picture& picture, const RowBlocks& blocks, HostPool& pool) {
@@ -58,10 +57,16 @@ std::optional<Picture> deflated(const Picture& picture, const RowBlocks& blocks,
   return deflate_on_device(stream, uploaded(stream, picture).get(), picture.format, blocks);
 }
 
-std::optional<Picture> decoded_jpeg(ByteView file, const ImageFormat& format, HostPool& pool) {
-  return decoded(format, pool, [&](CodecStream& stream, std::byte* pixels) {
-    return decode_jpeg_on_device(stream, file, format, pixels);
-  });
+std::vector<std::optional<Picture>> decoded_jpegs(std::vector<JpegDecodeRequest> requests, HostPool& pool) {
+  CodecStream& stream = stream_or_skip(pool);
+  std::vector<DeviceBuffer> memory;
+  for (JpegDecodeRequest& request : requests)
+    request.pixels = memory.emplace_back(stream.allocate_zeros(request.format.bytes())).get();
+  decode_jpegs_on_device(stream, requests);
+  std::vector<std::optional<Picture>> pictures;
+  for (const JpegDecodeRequest& request : requests)
+    pictures.push_back(downloaded(request.is_decoded, request.pixels, request.format, pool));
+  return pictures;
 }
 
 std::optional<Picture> encoded_jpeg(const Picture& picture, const JpegSettings& settings, HostPool& pool) {

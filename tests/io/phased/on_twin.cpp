@@ -14,13 +14,11 @@ TwinQueue next_queue() {
   return TwinQueue(++seed);
 }
 
-template <typename Decode>
-std::optional<Picture> decoded(const ImageFormat& format, HostPool& pool, const Decode& decode) {
-  TwinQueue queue = next_queue();
-  const auto pixels = queue.allocate<std::byte>(format.bytes());
-  if (!decode(queue, pixels.get())) return std::nullopt;
+std::optional<Picture> downloaded(bool is_decoded, const std::byte* pixels, const ImageFormat& format,
+                                  HostPool& pool) {
+  if (!is_decoded) return std::nullopt;
   Picture picture = allocate_picture(format, pool);
-  std::copy_n(pixels.get(), format.bytes(), picture.bytes.data());
+  std::copy_n(pixels, format.bytes(), picture.bytes.data());
   return picture;
 }
 
@@ -31,10 +29,12 @@ TwinQueue::Buffer<std::byte> uploaded(TwinQueue& queue, const Picture& picture) 
 }  // namespace
 
 std::optional<Picture> inflated(const Picture& packed, HostPool& pool) {
-  return decoded(packed.format, pool, [&](TwinQueue& queue, std::byte* pixels) {
-    return packed.encoding == Encoding::png_stream ? decode_png(queue, packed, pixels)
-                                                   : decode_row_blocks(queue, packed, pixels);
-  });
+  TwinQueue queue = next_queue();
+  const auto pixels = queue.allocate<std::byte>(packed.format.bytes());
+  const bool is_decoded = packed.encoding == Encoding::png_stream
+                              ? decode_png(queue, packed, pixels.get())
+                              : decode_row_blocks(queue, packed, pixels.get());
+  return downloaded(is_decoded, pixels.get(), packed.format, pool);
 }
 
 std::optional<Picture> deflated(const Picture& picture, const RowBlocks& blocks, HostPool& pool) {
@@ -42,10 +42,16 @@ std::optional<Picture> deflated(const Picture& picture, const RowBlocks& blocks,
   return encode_row_blocks(queue, uploaded(queue, picture).get(), picture.format, blocks, pool);
 }
 
-std::optional<Picture> decoded_jpeg(ByteView file, const ImageFormat& format, HostPool& pool) {
-  return decoded(format, pool, [&](TwinQueue& queue, std::byte* pixels) {
-    return device_jpeg::decode(queue, file, format, pixels);
-  });
+std::vector<std::optional<Picture>> decoded_jpegs(std::vector<JpegDecodeRequest> requests, HostPool& pool) {
+  TwinQueue queue = next_queue();
+  std::vector<TwinQueue::Buffer<std::byte>> memory;
+  for (JpegDecodeRequest& request : requests)
+    request.pixels = memory.emplace_back(queue.allocate<std::byte>(request.format.bytes())).get();
+  device_jpeg::decode(queue, requests);
+  std::vector<std::optional<Picture>> pictures;
+  for (const JpegDecodeRequest& request : requests)
+    pictures.push_back(downloaded(request.is_decoded, request.pixels, request.format, pool));
+  return pictures;
 }
 
 std::optional<Picture> encoded_jpeg(const Picture& picture, const JpegSettings& settings, HostPool& pool) {

@@ -5,10 +5,7 @@
 
 #include "runner/frame/picture.h"
 
-struct CUstream_st;
-
-// From a JPEG's planes to pixels, in libjpeg's arithmetic. nvJPEG's own conversion repeats chroma samples
-// where libjpeg interpolates, which at a red edge is a difference of tens of levels.
+// From a JPEG's planes to pixels, in libjpeg's arithmetic.
 namespace pipeline {
 
 struct JpegPlanes {
@@ -53,8 +50,5 @@ PIPELINE_HD void convert_pixel(const JpegPlanes& planes, int x, int y, std::uint
     pixel[channel] = value < 0 ? 0 : value > 255 ? 255 : value;
   }
 }
-
-// Queues convert_pixel() for every pixel; both the planes and the pixels are on the device.
-void convert_planes(const JpegPlanes& planes, std::byte* pixels, CUstream_st* stream);
 
 }  // namespace pipeline

@@ -8,7 +8,7 @@
 #include "cuda/codecs/phases/phases.h"
 
 // Bits in words, and words in memory.
-namespace pipeline::device_jpeg {
+namespace pipeline {
 
 // As many as a thread moves with one instruction.
 template <int kCount>
@@ -84,4 +84,4 @@ PIPELINE_HD constexpr T divide_up(T value, std::type_identity_t<T> step) {
   return (value + step - 1) / step;
 }
 
-}  // namespace pipeline::device_jpeg
+}  // namespace pipeline

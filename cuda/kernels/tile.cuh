@@ -44,7 +44,8 @@ __device__ __forceinline__ void load_words(const Direct<Source>& source, int2 or
   constexpr int kInFlight = sizeof(T) * kChannels > 12 ? 2 : (sizeof(T) * kChannels > 6 ? 3 : 4);
 #pragma unroll 1
   for (int first = threadIdx.x; first < grid.count(); first += kInFlight * kThreads) {
-    Word<T> words[kInFlight][kChannels];
+    // Left unset, those of every layout would hold registers all through a caller's loop.
+    Word<T> words[kInFlight][kChannels] = {};
     int places[kInFlight];
     bool is_loaded[kInFlight];
 #pragma unroll

@@ -1,8 +1,9 @@
-// A lane owns a column of kRows pixels and keeps its own patches in registers. For each offset it squares one
-// difference a row, adds them down the column, and gets the columns beside it from its neighbours by
-// shuffles. The lanes at each end of a warp only supply columns.
+// A lane keeps the patches of its kRows pixels in registers. For each offset it squares one difference a row,
+// adds them down the column, and then across the lanes.
 
 #include "cuda/kernels/stencil.cuh"
+#include "stages/nlm/byte_nlm.cuh"
+#include "stages/nlm/lane_columns.cuh"
 #include "stages/nlm/nlm_kernel.h"
 
 namespace pipeline {
@@ -10,9 +11,6 @@ namespace {
 
 constexpr int kRows = 8;
 constexpr int kOffsets = 3;  // Vertical offsets that share one load of the other column.
-constexpr int kLargestPatch = 11;
-
-constexpr int useful_lanes(int patch) { return 32 - (patch - 1); }
 
 // sums[n] = values[n] + ... + values[n + kPatch - 1], in three additions each and with no subtraction.
 template <int kPatch>
@@ -32,18 +30,6 @@ __device__ __forceinline__ void sum_down(const float (&values)[kRows + kPatch - 
       sums[block + j] = ends[j] + start;
     }
   }
-}
-
-// The sum over the lanes within kPatch / 2 of this one.
-template <int kPatch>
-__device__ __forceinline__ float sum_across(float value) {
-  constexpr int kReach = kPatch / 2;
-  const float two = value + __shfl_down_sync(~0U, value, 1);
-  if constexpr (kReach == 1) return two + __shfl_up_sync(~0U, value, 1);
-  float right = two + __shfl_down_sync(~0U, kReach == 2 ? value : two, 2);
-  if constexpr (kReach == 2) return right + __shfl_up_sync(~0U, two, 2);
-  if constexpr (kReach > 3) right += __shfl_down_sync(~0U, kReach == 4 ? value : two, 4);
-  return right + __shfl_up_sync(~0U, right, kReach) - value;
 }
 
 // Takes the first `count` floats of some planes through the noise's curve. The caller synchronises first.
@@ -171,7 +157,7 @@ struct NlmTile {
 
   template <int kPatch = 3>
   __device__ __forceinline__ void run_for_patch(const Source& source, const StencilTile& work) const {
-    if constexpr (kPatch < kLargestPatch) {
+    if constexpr (kPatch < kLargestLanePatch) {
       if (kernel.patch > kPatch) return run_for_patch<kPatch + 2>(source, work);
     }
     if (work.planes == 3) return run<kPatch, 3>(source, work);
@@ -193,6 +179,7 @@ struct NlmTile {
 
 template <>
 void cuda_kernel(const Operands& operands, CudaContext& context, const NlmKernel& kernel) {
+  if (try_byte_nlm(operands, context, kernel)) return;
   StencilLayout layout{{kernel.window.x, kernel.window.y, kernel.patch_border()}};
   layout.window.y.size += kOffsets - 1;
   layout.width = 2 * useful_lanes(kernel.patch);
@@ -204,8 +191,8 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const NlmKernel
     return try_stencil_on_cuda(operands, context, layout, tile);
   };
   const bool is_queued =
-      kernel.patch <= kLargestPatch && (others != nullptr ? try_tile(NlmTile<true>{kernel, others})
-                                                          : try_tile(NlmTile<false>{kernel, others}));
+      kernel.patch <= kLargestLanePatch && (others != nullptr ? try_tile(NlmTile<true>{kernel, others})
+                                                              : try_tile(NlmTile<false>{kernel, others}));
   if (!is_queued) gather_on_cuda(operands, context, kernel);
 }
 

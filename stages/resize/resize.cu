@@ -2,6 +2,7 @@
 
 #include "cuda/kernels/gather.cuh"
 #include "cuda/kernels/tile.cuh"
+#include "stages/resize/byte_resize.cuh"
 #include "stages/resize/resize_kernel.h"
 
 namespace pipeline {
@@ -117,6 +118,7 @@ int widest_span(const AxisView& axis, int side, int alignment) {
 
 template <>
 void cuda_kernel(const Operands& operands, CudaContext& context, const ResizeLaunch& kernel) {
+  if (try_byte_resize(operands, context, kernel)) return;
   const std::size_t planes = planes_to_load(operands.sources[0]);
   // The largest tile of which four blocks fit a multiprocessor; failing that, of which one does.
   for (const std::size_t limit : {context.shared_memory_limit() / 4 - 1024, context.shared_memory_limit()}) {

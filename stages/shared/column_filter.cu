@@ -1,6 +1,6 @@
 #include "cuda/kernels/launch.cuh"
 #include "cuda/kernels/tile.cuh"
-#include "stages/shared/column_filter.h"
+#include "stages/shared/column_filter.cuh"
 
 namespace pipeline {
 namespace {
@@ -34,9 +34,7 @@ struct Square {
   __device__ __forceinline__ void load(const Direct<Source>& source, const Window& window, int offset,
                                        int rows) const {
     const int top = window.top(y) + offset;
-    // Beyond the edge these borders give one row over and over, and loads from there are slow.
-    const bool repeats = (top + rows <= 0 || top >= source.height()) &&
-                         (window.border == Border::clamp || window.border >= Border::zero);
+    const bool repeats = repeats_one_row(window.border, top, rows, source.height());
     QuadGrid grid(kSide, kTileRows);
     grid.rows = repeats ? 1 : rows;
     __syncthreads();
@@ -58,38 +56,6 @@ struct Square {
     store_tile<kThreads>(sink, group, {y, x}, {kSide, kSide / 2}, tile);
   }
 };
-
-__global__ void __launch_bounds__(kThreads)
-    convolve_columns(const __grid_constant__ Direct<Source> source, const __grid_constant__ Direct<Sink> sink,
-                     Tiling tiling, const __grid_constant__ ColumnKernel kernel) {
-  constexpr int kChunk = ColumnKernel::kWeightChunk;
-  const Square square(tiling);
-  const Extent extent = kernel.window.y;
-  const bool is_kept = square.group * kGroup + square.c == kernel.kept_channel;
-  float sums[kSide] = {};
-#pragma unroll 1
-  for (int first = 0; first < extent.size; first += 2 * kChunk) {
-    square.load(source, kernel.window, first, kTileRows);
-    if (!square.has_plane(source)) continue;
-#pragma unroll 1
-    for (int chunk = first; chunk < min(first + 2 * kChunk, extent.size); chunk += kChunk) {
-      float weights[kChunk];
-#pragma unroll
-      for (int j = 0; j < kChunk; ++j)
-        weights[j] = is_kept ? (chunk + j == extent.before ? 1.0F : 0.0F) : kernel.weights[chunk + j];
-#pragma unroll
-      for (int row = 0; row < kSide + kChunk - 1; ++row) {
-        const float value = square[chunk - first + row];
-#pragma unroll
-        for (int j = 0; j < kChunk; ++j) {
-          if (row >= j && row - j < kSide) sums[row - j] = fmaf(weights[j], value, sums[row - j]);
-        }
-      }
-    }
-  }
-  const float gain = is_kept ? 1 : kernel.gain(square.y + square.column, source.height());
-  square.store(sink, [&](int n) { return sums[n] * __shfl_sync(~0U, gain, n); });
-}
 
 // totals[square's row][group][plane][column]
 __device__ std::size_t total_index(const Tiling& tiling, const Square& square) {
@@ -206,8 +172,7 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const ColumnKer
   const Sink& sink = operands.sink;
   if (kernel.reduction >= Reduction::level_sum) return slide<double>(source, sink, context, kernel);
   if (kernel.reduction != Reduction::weighted) return slide<float>(source, sink, context, kernel);
-  const Tiling tiling(kSide, kSide, sink);
-  launch(convolve_columns, tiling.grid(), kThreads, kSharedBytes, context, source, sink, tiling, kernel);
+  convolve_columns_on_cuda(operands, context, kernel);
 }
 
 }  // namespace pipeline

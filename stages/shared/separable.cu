@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "cuda/kernels/stencil.cuh"
+#include "stages/shared/byte_separable.cuh"
 #include "stages/shared/separable_kernel.h"
 #include "stages/shared/small_convolution.cuh"
 
@@ -207,6 +208,7 @@ void cuda_kernel(const Operands& operands, CudaContext& context, const Separable
   SeparableTile tile{kernel, needed <= 2 ? needed : round_up(needed, 4)};
   const auto weight = [&](int i, int j) { return kernel.row[i] * kernel.column[j]; };
   if (!tile.needs_original() && try_small_convolution(operands, context, window, weight)) return;
+  if (try_byte_separable(operands, context, kernel)) return;
   std::copy_n(kernel.row, window.x.size, tile.row + tile.reach - window.x.before);
   std::copy_n(kernel.column, window.y.size, tile.column + tile.reach - window.y.before);
 

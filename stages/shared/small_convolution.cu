@@ -1,156 +1,168 @@
-// A thread takes eight samples of a row, whichever channels they are, and walks down the image. Each row that
-// it loads is added to the sums of all the output rows that it touches.
+// The results of four rows and two pixels come from eight rows and six pixels. On tensor cores that is one
+// product for each of the six columns, for 16 such patches at once. A lane takes a run of eight pixels in one
+// of the four rows, and supplies the inputs of that row and of the one four below.
 
-#include <algorithm>
+#include <vector>
 
-#include "cuda/kernels/launch.cuh"
-#include "cuda/kernels/words.cuh"
+#include "cuda/kernels/byte_tile.cuh"
 #include "stages/shared/small_convolution.cuh"
 
 namespace pipeline {
 namespace {
 
-constexpr int kThreads = 64;
-constexpr int kSamples = 8;
-constexpr int kMaxSide = 5;
+constexpr int kMaxReach = 2;
+constexpr int kMaxSide = 2 * kMaxReach + 1;
+constexpr int kPatchRows = 4;
+constexpr int kPatchWidth = 2;
+constexpr int kRun = 8;
+constexpr int kWarpWidth = kWarpLanes / kPatchRows * kRun;
+constexpr int kWarpRows = 16;
+constexpr int kWarpsAcross = 2;
+constexpr int kWarpsDown = 2;
+constexpr int kThreads = kWarpsAcross * kWarpsDown * kWarpLanes;
+constexpr int kTileWidth = kWarpsAcross * kWarpWidth;
+constexpr int kTileHeight = kWarpsDown * kWarpRows;
 
-// Bytes enter the sums as the tiny floats of tiny_byte(); the weights and the result share the scaling back.
-constexpr float kWeightScale = 0x1p100F;
-constexpr auto kResultScale = static_cast<float>(1 / (kTinyByte * kWeightScale * 255));
+// The table of weights has an entry for each place in a window where a lane's upper input can fall.
+constexpr int kTableRows = 2 * kPatchRows - 1;
+constexpr int kTableWidth = kMaxSide + 2 * (kPatchWidth - 1);
+constexpr int table_index(int i, int j) { return (j + kPatchRows - 1) * kTableWidth + i + kPatchWidth - 1; }
 
 struct SmallConvolution {
-  float weights[kMaxSide][kMaxSide] = {};  // [row][column], centred.
-  // Where in a row the eight samples before it and the eight after it come from; -1 for zeros.
-  int before[kSamples] = {};
-  int after[kSamples] = {};
-  Border border = Border::clamp;
-  Quantizer quantizer;
+  Tiling tiling;
+  Border border;
+  const SplitPair* weights;
+  ByteLevels levels;
 };
 
-// The thread's own samples, and those on each side.
-struct RowWords {
-  uint2 words[3] = {};
-
-  __device__ float sample(int i) const {
-    const uint2 pair = words[(i + kSamples) / kSamples];
-    return tiny_byte((i + kSamples) % kSamples < 4 ? pair.x : pair.y, (i + kSamples) % 4);
-  }
-};
-
-__device__ __forceinline__ uint2 gather_samples(const std::uint8_t* row, const int (&places)[kSamples]) {
-  std::uint32_t words[2] = {};
-#pragma unroll
-  for (int i = 0; i < kSamples; ++i) {
-    if (places[i] >= 0) words[i / 4] |= static_cast<std::uint32_t>(__ldg(row + places[i])) << (i % 4 * 8);
-  }
-  return {words[0], words[1]};
+// This pitch spreads a warp's runs over the most banks.
+constexpr int pitch_for(int channels) {
+  return kTileWidth * channels + (channels == 4 ? 3 : 2) * kChunkBytes;
+}
+constexpr ByteTile input_tile(int channels) {
+  return {kTileWidth * channels + 2 * kChunkBytes, kTileHeight + 2 * kMaxReach, pitch_for(channels)};
+}
+constexpr ByteTile result_tile(int channels) {
+  return {kTileWidth * channels, kTileHeight, pitch_for(channels)};
 }
 
-template <int kSide, int kChannels>
-__global__ void __launch_bounds__(kThreads) convolve_bytes(ImageView in, ImageView out, Tiling tiling,
-                                                           const __grid_constant__ SmallConvolution filter) {
-  constexpr int kReach = kSide / 2;
-  const int across = in.format.shape.width * kChannels / kSamples;
-  const int column = tiling.origin().x + static_cast<int>(threadIdx.x);
-  const int top = tiling.origin().y;
-  const int end = min(top + tiling.height, out.rows.first + out.rows.count);
+// The samples around a run, each as a pair of tiny halves: the upper input and the lower.
+template <int kChannels>
+struct RunInputs {
+  static constexpr int kMargin = sizeof(uint2);
+  static constexpr int kSamples = kRun * kChannels + 2 * kMargin;
 
-  // Each row, and what lies beside it, is found once for the block. One more than is used gets loaded.
-  __shared__ const std::uint8_t* rows[kThreads];
-  __shared__ uint2 before[kThreads];
-  __shared__ uint2 after[kThreads];
-  const int y = resolve(filter.border, top - kReach + static_cast<int>(threadIdx.x), in.format.shape.height);
-  const auto* found = y < 0 ? nullptr : in.row<const std::uint8_t>(y);
-  rows[threadIdx.x] = found;
-  if (y >= 0 && tiling.origin().x == 0) before[threadIdx.x] = gather_samples(found, filter.before);
-  if (y >= 0 && tiling.origin().x + kThreads >= across)
-    after[threadIdx.x] = gather_samples(found, filter.after);
-  __syncthreads();
-  if (column >= across) return;
+  std::uint32_t pairs[kSamples] = {};
 
-  const auto load = [&](int step) {
-    if (rows[step] == nullptr) return RowWords{};
-    const uint2* own = reinterpret_cast<const uint2*>(rows[step]) + column;
-    RowWords result{{before[step], __ldg(own), after[step]}};
-    if (column > 0) result.words[0] = __ldg(own - 1);
-    if (column + 1 < across) result.words[2] = __ldg(own + 1);
-    return result;
-  };
-
-  float sums[kSide][kSamples] = {};  // sums[j] has had rows 0 to j of its window.
-  auto* to = reinterpret_cast<uint2*>(out.row<std::uint8_t>(top)) + column;
-  RowWords next = load(0);
-#pragma unroll 1
-  for (int step = 1; step <= end - top + 2 * kReach; ++step) {
-    float samples[kSamples + 2 * kReach * kChannels];
+  // The lower inputs become the upper ones.
+  __device__ __forceinline__ void take_row(const std::uint8_t* run) {
 #pragma unroll
-    for (int i = 0; i < kSamples + 2 * kReach * kChannels; ++i)
-      samples[i] = next.sample(i - kReach * kChannels);
-    next = load(step);
-#pragma unroll
-    for (int j = kSide - 1; j >= 0; --j) {
-#pragma unroll
-      for (int n = 0; n < kSamples; ++n) {
-        float sum = j == 0 ? 0 : sums[j - 1][n];
-#pragma unroll
-        for (int i = 0; i < kSide; ++i) sum = fmaf(filter.weights[j][i], samples[n + i * kChannels], sum);
-        sums[j][n] = sum;
-      }
+    for (int i = 0; i < kSamples; ++i) {
+      const uint2 words = reinterpret_cast<const uint2*>(run - kMargin)[i / 8];
+      pairs[i] = __byte_perm(pairs[i], i % 8 < 4 ? words.x : words.y, 0x3432 + i % 4 * 0x100);
     }
-    if (step < kSide) continue;
-    const auto word = [&](int n) {
-      const auto& sum = sums[kSide - 1];
-      return pack<std::uint8_t>({sum[n] * kResultScale, sum[n + 1] * kResultScale, sum[n + 2] * kResultScale,
-                                 sum[n + 3] * kResultScale},
-                                filter.quantizer);
-    };
-    *to = {word(0), word(4)};
-    to += across;
+  }
+
+  // A left factor: pixel x of each half of the run.
+  __device__ __forceinline__ uint2 column(int x, int c) const {
+    return {pairs[kMargin + x * kChannels + c], pairs[kMargin + (x + kRun / 2) * kChannels + c]};
+  }
+};
+
+template <int kReach, int kChannels>
+__device__ __forceinline__ void convolve_run(const RunInputs<kChannels>& inputs,
+                                             const SplitPair (&weights)[2 * kReach + kPatchWidth],
+                                             float (&results)[kRun * kChannels]) {
+#pragma unroll
+  for (int patch = 0; patch < kRun / 2 / kPatchWidth * kChannels; ++patch) {
+    const int x = patch / kChannels * kPatchWidth;
+    const int c = patch % kChannels;
+    float sums[4] = {};
+#pragma unroll
+    for (int i = 0; i < 2 * kReach + kPatchWidth; ++i)
+      add_product(sums, inputs.column(x + i - kReach, c), weights[i].low);
+#pragma unroll
+    for (int i = 0; i < 2 * kReach + kPatchWidth; ++i)
+      add_product(sums, inputs.column(x + i - kReach, c), weights[i].high);
+#pragma unroll
+    for (int n = 0; n < 4; ++n) results[(x + n % 2 + n / 2 * (kRun / 2)) * kChannels + c] = sums[n];
   }
 }
 
-template <int kSide>
+template <int kReach, int kChannels>
+__global__ void __launch_bounds__(kThreads)
+    convolve_bytes(ImageView in, ImageView out, const __grid_constant__ SmallConvolution filter) {
+  constexpr ByteTile kInput = input_tile(kChannels);
+  constexpr ByteTile kResult = result_tile(kChannels);
+  std::uint8_t* input = shared_bytes();
+  std::uint8_t* result = input + kInput.bytes_to_load();
+  const int2 origin = filter.tiling.origin();
+  SplitPair weights[2 * kReach + kPatchWidth];
+#pragma unroll
+  for (int i = 0; i < 2 * kReach + kPatchWidth; ++i) {
+    weights[i] = filter.weights[table_index(i + kMaxReach - kReach - lane_line() % kPatchWidth,
+                                            lane_pair() - lane_line() / kPatchWidth)];
+  }
+  load_bytes<kThreads>(in, filter.border, {origin.x - kChunkBytes, origin.y - kMaxReach}, kReach * kChannels,
+                       kInput, input);
+  __syncthreads();
+
+  const int offset = (warp_index() / kWarpsAcross * kWarpRows + lane_pair()) * kInput.pitch +
+                     (warp_index() % kWarpsAcross * kWarpWidth + lane_line() * kRun) * kChannels;
+  RunInputs<kChannels> inputs;
+  inputs.take_row(input + kChunkBytes + offset);
+#pragma unroll
+  for (int y = 0; y < kWarpRows; y += kPatchRows) {
+    inputs.take_row(input + kChunkBytes + offset + (y + kPatchRows) * kInput.pitch);
+    float sums[kRun * kChannels];
+    convolve_run<kReach>(inputs, weights, sums);
+    const auto word = [&](int i) {
+      return filter.levels.word(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
+    };
+#pragma unroll
+    for (int i = 0; i < kRun * kChannels; i += 8)
+      *reinterpret_cast<uint2*>(result + offset + y * kResult.pitch + i) = {word(i), word(i + 4)};
+  }
+  __syncthreads();
+  store_bytes<kThreads>(out, origin, kResult, result);
+}
+
+template <int kReach>
 auto kernel_for(int channels) {
-  if (channels == 1) return convolve_bytes<kSide, 1>;
-  return channels == 3 ? convolve_bytes<kSide, 3> : convolve_bytes<kSide, 4>;
+  if (channels == 1) return convolve_bytes<kReach, 1>;
+  return channels == 3 ? convolve_bytes<kReach, 3> : convolve_bytes<kReach, 4>;
 }
 
 }  // namespace
 
 bool try_small_convolution(const Operands& operands, CudaContext& context, const Window& window,
                            const std::function<float(int, int)>& weight) {
-  const Source& source = operands.sources[0];
   const Sink& sink = operands.sink;
-  const ImageFormat& format = source.view.format;
-  const int channels = format.shape.channels;
-  const int reach = std::max(1, window.reach());
-  if (reach > kMaxSide / 2 || window.border > Border::zero || source.prologue.size > 0 ||
-      sink.epilogue.size > 0 || format.type != PixelType::uint8 ||
-      sink.view.format.type != PixelType::uint8 || channels == 2 || channels > kGroup ||
-      format.row_bytes() % kSamples != 0) {
+  const int channels = sink.channels;
+  if (!is_bytes_to_bytes(operands) || window.reach() > kMaxReach || window.border > Border::zero ||
+      channels == 2 || channels > kGroup) {
     return false;
   }
 
-  SmallConvolution filter{.border = window.border, .quantizer = sink.quantizer};
+  std::vector<float> weights((kTableRows + kPatchRows) * kTableWidth);
   for (int j = 0; j < window.y.size; ++j) {
-    for (int i = 0; i < window.x.size; ++i) {
-      if (std::abs(weight(i, j)) > FLT_MAX / kWeightScale) return false;
-      filter.weights[j + reach - window.y.before][i + reach - window.x.before] = weight(i, j) * kWeightScale;
-    }
+    for (int i = 0; i < window.x.size; ++i)
+      weights[table_index(i + kMaxReach - window.x.before, j + kMaxReach - window.y.before)] = weight(i, j);
   }
-  const auto samples = static_cast<int>(format.row_bytes());
-  const auto place_of = [&](int sample) {
-    const int c = modulo(sample, channels);
-    const int x = resolve(window.border, (sample - c) / channels, format.shape.width);
-    return x < 0 ? -1 : x * channels + c;
-  };
-  for (int i = 0; i < kSamples; ++i) {
-    filter.before[i] = place_of(i - kSamples);
-    filter.after[i] = place_of(samples + i);
-  }
-  const Tiling tiling(kThreads, 16 * reach, samples / kSamples, sink.view.rows, 1);
-  launch(reach == 1 ? kernel_for<3>(channels) : kernel_for<5>(channels), tiling.grid(), kThreads, 0, context,
-         source.view, sink.view, tiling, filter);
+  const double scale = split_scale(weights);
+  const auto scaled = [&](std::size_t i) { return static_cast<float>(weights[i] * scale); };
+  std::vector<SplitPair> table(kTableRows * kTableWidth);
+  for (std::size_t i = 0; i < table.size(); ++i)
+    table[i] = split(scaled(i), scaled(i + kPatchRows * kTableWidth));
+
+  const SmallConvolution filter{
+      {kTileWidth * channels, kTileHeight, sink.width() * channels, sink.view.rows, 1},
+      window.border,
+      context.upload(table),
+      {scale, sink}};
+  launch(window.reach() <= 1 ? kernel_for<1>(channels) : kernel_for<2>(channels), filter.tiling.grid(),
+         kThreads, input_tile(channels).bytes_to_load() + result_tile(channels).bytes(), context,
+         operands.sources[0].view, sink.view, filter);
   return true;
 }
 

@@ -1,6 +1,8 @@
 // What every stage of the registry must do on CUDA.
 
 #include <algorithm>
+#include <cmath>
+#include <span>
 
 #include "runner/chain/cpu_backend.h"
 #include "runner/chain/pass.h"
@@ -22,6 +24,28 @@ void check_against_cpu(const std::vector<Shape>& sizes, int layouts, bool with_n
     const PixelType type = input.format.type;
     check_agreement(stage, run(*gpu, input, chain, type), run(*cpu, input, chain, type));
   });
+}
+
+// In each border mode, on rows that are whole vectors and rows that are not, undivided and in bands.
+void check_on_bytes(const std::string& name, const Values& values) {
+  const auto gpu = gpu_or_skip();
+  const auto banded = gpu_or_skip(std::size_t{400} * 528 * 3);
+  const auto cpu = make_cpu_backend(pool());
+  for (const std::string border : {"clamp", "reflect", "mirror", "wrap", "zero", "shrink", "valid"}) {
+    Values with_border = values;
+    with_border.emplace_back("border", border);
+    const Chain chain{registry().make(name, with_border)};
+    for (const Shape& shape :
+         {Shape{8, 1, 1}, Shape{2, 37, 4}, Shape{75, 41, 2}, Shape{131, 70, 3}, Shape{528, 450, 3}}) {
+      if (border == "valid" && shape.width < 40) continue;
+      INFO(name << " " << border << ", width " << shape.width);
+      const Picture input = random_picture({shape, PixelType::uint8}, 1);
+      const Picture result = run(*gpu, input, chain, PixelType::uint8);
+      CHECK(largest_difference(result, run(*cpu, input, chain, PixelType::uint8)) <=
+            tolerance_for(PixelType::uint8));
+      CHECK(largest_difference(result, run(*banded, input, chain, PixelType::uint8)) == 0);
+    }
+  }
 }
 
 }  // namespace
@@ -86,28 +110,41 @@ TEST_CASE("bands give the very pixels of an undivided run", "[bands]") {
   });
 }
 
-TEST_CASE("small windows on 8-bit rows of whole words agree with the CPU", "[sanitizer]") {
-  const auto gpu = gpu_or_skip();
-  const auto banded = gpu_or_skip(std::size_t{160} * 528 * 3);
-  const auto cpu = make_cpu_backend(pool());
+TEST_CASE("small windows on 8-bit pixels agree with the CPU", "[sanitizer]") {
   const Matrix uneven{{0.1, 0.2, 0, -0.1, 0.3}, {0.2, 0, 0.1, 0.1, 0}, {0, -0.2, 0.1, 0.1, 0.1}};
-  std::vector<StageCase> cases;
-  for (const std::string border : {"clamp", "reflect", "mirror", "wrap", "zero"}) {
-    cases.push_back({"box 3 " + border, registry().make("box", {{"size", Numbers{3}}, {"border", border}})});
-    cases.push_back(
-        {"box 5x4 " + border, registry().make("box", {{"size", Numbers{5, 4}}, {"border", border}})});
-    cases.push_back(
-        {"convolve " + border, registry().make("convolve", {{"kernel", uneven}, {"border", border}})});
-  }
-  for (const StageCase& each : cases) {
-    for (const Shape& shape : {Shape{8, 1, 1}, Shape{2, 37, 4}, Shape{528, 150, 3}}) {
-      INFO(each.label << ", width " << shape.width);
-      const Picture input = random_picture({shape, PixelType::uint8}, 1);
-      const Picture result = run(*gpu, input, {each.stage}, PixelType::uint8);
-      CHECK(largest_difference(result, run(*cpu, input, {each.stage}, PixelType::uint8)) <=
-            tolerance_for(PixelType::uint8));
-      CHECK(largest_difference(result, run(*banded, input, {each.stage}, PixelType::uint8)) == 0);
-    }
+  check_on_bytes("box", {{"size", Numbers{3}}});
+  check_on_bytes("box", {{"size", Numbers{5, 4}}});
+  check_on_bytes("convolve", {{"kernel", uneven}});
+}
+
+TEST_CASE("separable windows on 8-bit pixels agree with the CPU", "[sanitizer]") {
+  for (const double sigma : {1, 2, 3, 4}) check_on_bytes("gaussian", {{"sigma", Numbers{sigma}}});
+  check_on_bytes("convolve", {{"row", Numbers{-0.2, 0.1, 0, 0.7, 0.3, 0.1}}, {"column", Numbers{0.9, 0.2}}});
+}
+
+TEST_CASE("resizing 8-bit pixels agrees with the CPU", "[sanitizer]") {
+  for (const Numbers& scale : {Numbers{0.5}, Numbers{0.3}, Numbers{1.7, 0.8}})
+    check_on_bytes("resize", {{"scale", scale}});
+}
+
+TEST_CASE("nlm on 8-bit pixels agrees with the CPU", "[sanitizer]") {
+  for (const double patch : {3, 5, 7, 9, 11})
+    check_on_bytes("nlm", {{"noise", 0.25}, {"patch", patch}, {"search", 5.0}});
+}
+
+TEST_CASE("a long blur keeps its accuracy at any magnitude", "[sanitizer]") {
+  const auto gpu = gpu_or_skip();
+  const auto cpu = make_cpu_backend(pool());
+  const Chain blur{registry().make("gaussian", {{"sigma", Numbers{9}}})};
+  for (const float scale : {1e-25F, 1e-9F, 1.0F, 65535.0F, 1e25F}) {
+    INFO(scale);
+    const Picture input = random_picture({{200, 170, 3}}, 1);
+    const std::span samples(reinterpret_cast<float*>(input.bytes.data()), input.format.shape.samples());
+    for (float& sample : samples) sample *= scale;
+    samples[samples.size() / 3] = 1e30F;
+    CHECK(std::ranges::equal(intensities(run(*gpu, input, blur, PixelType::float32)),
+                             intensities(run(*cpu, input, blur, PixelType::float32)),
+                             [](float a, float b) { return std::abs(a - b) <= 1e-5F * b; }));
   }
 }
 

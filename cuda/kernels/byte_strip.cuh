@@ -1,61 +1,89 @@
 #pragma once
 
 // A filter along one axis is a product with a banded matrix of weights. Here a warp filters a strip of a byte
-// tile, one chunk wide, on tensor cores: first along the rows, eight at a time (a step), and then down the
-// columns, for a square of results. The sums of the first product lie in the lanes as the second needs them.
+// tile on tensor cores, each channel on its own: first along the rows, eight at a time (a step), and then
+// down the columns, for a square of results. The sums of the first product lie in the lanes as the second
+// needs them.
 
+#include "cuda/kernels/byte_levels.cuh"
 #include "cuda/kernels/byte_tile.cuh"
 
 namespace pipeline {
 
+inline constexpr int kSquareSide = 16;  // In pixels. A strip is as wide.
 inline constexpr int kStepRows = 8;
-inline constexpr int kSquareRows = 16;
 
 // A lane's part of a matrix of weights is for two neighbouring inputs in two results, which are this far
 // apart.
 inline constexpr int kResultGapAcross = 2;
-inline constexpr int kResultGapDown = kSquareRows / 2;
+inline constexpr int kResultGapDown = kSquareSide / 2;
 
 // An odd number of chunks, so that the rows of a step fall in different banks.
 constexpr int strip_pitch(int width) { return width | kChunkBytes; }
 
-// Where a lane's word is in a step or a square.
-__device__ __forceinline__ int lane_offset(int pitch) { return lane_line() * pitch + 4 * lane_pair(); }
+// A lane's four pixels of a row.
+template <int kChannels>
+struct alignas(kChannels == 4 ? 16 : 4) ByteQuad {
+  std::uint32_t words[kChannels];
 
-// Eight rows of the strip, filtered along the rows.
-struct StripStep {
-  SplitPair halves[2];
+  // Where it is in a step or a square.
+  __device__ static int offset(int pitch) { return lane_line() * pitch + lane_pair() * 4 * kChannels; }
+
+  // Channel c of pixel x and of the next.
+  __device__ __forceinline__ std::uint32_t tiny_halves(int x, int c) const {
+    const int first = x * kChannels + c;
+    const int second = first + kChannels;
+    if (first / 4 == second / 4)
+      return __byte_perm(words[first / 4], 0, 0x4040 + first % 4 + second % 4 * 0x100);
+    return __byte_perm(words[first / 4], words[second / 4], 0x400 + first % 4 + second % 4 * 0x100) &
+           0x00FF00FF;
+  }
 };
 
-// What kChunks chunks of a row add to the strip's samples.
-template <int kChunks>
-struct RowWeights {
-  SplitMatrix matrices[2 * kChunks];
+// Eight rows of the strip, filtered along the rows.
+template <int kChannels>
+struct StripStep {
+  SplitPair halves[kChannels][2];
+};
 
-  // weights(sample of the strip, byte of the chunks) gives the lane's part of a matrix. The order of its rows
-  // and columns is such that a lane reads whole words, and is left with whole words.
+// What the pixels of a row, kSpan strips wide, add to the strip's.
+template <int kSpan>
+struct RowWeights {
+  SplitMatrix matrices[2 * kSpan];
+
+  // weights(pixel of the strip, pixel of its input) gives the lane's part of a matrix. The order of its rows
+  // and columns is such that a lane reads whole quads, and is left with whole quads.
   template <typename Weights>
   __device__ __forceinline__ explicit RowWeights(const Weights& weights) {
-    const int sample = lane_line() / 2 * 4 + lane_line() % 2;
 #pragma unroll
-    for (int i = 0; i < 2 * kChunks; ++i) {
-      const int byte = i / 2 * kChunkBytes + 4 * lane_pair() + i % 2 * 2;
-      matrices[i] = weights(sample, byte);
-    }
+    for (int i = 0; i < 2 * kSpan; ++i)
+      matrices[i] =
+          weights(lane_line() / 2 * 4 + lane_line() % 2, i / 2 * kSquareSide + 4 * lane_pair() + i % 2 * 2);
   }
 
-  // `from` is the lane's word of the first chunk.
-  __device__ __forceinline__ StripStep filter(const std::uint8_t* from) const {
-    float high[4] = {};
-    float low[4] = {};
+  // `from` is the lane's first quad.
+  template <int kChannels>
+  __device__ __forceinline__ StripStep<kChannels> filter(const std::uint8_t* from) const {
+    ByteQuad<kChannels> quads[kSpan];
 #pragma unroll
-    for (int i = 0; i < 2 * kChunks; ++i) {
-      const std::uint32_t word = *reinterpret_cast<const std::uint32_t*>(from + i / 2 * kChunkBytes);
-      const std::uint32_t tiny_halves = __byte_perm(word, 0, i % 2 == 0 ? 0x4140 : 0x4342);
-      add_product(high, matrices[i].high, tiny_halves);
-      add_product(low, matrices[i].low, tiny_halves);
-    }
-    return {{split(high[0] + low[0], high[1] + low[1]), split(high[2] + low[2], high[3] + low[3])}};
+    for (int i = 0; i < kSpan; ++i)
+      quads[i] = *reinterpret_cast<const ByteQuad<kChannels>*>(from + i * kSquareSide * kChannels);
+    float sums[kChannels][4] = {};
+    const auto add = [&](uint2 SplitMatrix::* half) {
+#pragma unroll
+      for (int i = 0; i < 2 * kSpan; ++i) {
+#pragma unroll
+        for (int c = 0; c < kChannels; ++c)
+          add_product(sums[c], matrices[i].*half, quads[i / 2].tiny_halves(i % 2 * 2, c));
+      }
+    };
+    add(&SplitMatrix::low);
+    add(&SplitMatrix::high);
+    StripStep<kChannels> step;
+#pragma unroll
+    for (int i = 0; i < 2 * kChannels; ++i)
+      step.halves[i / 2][i % 2] = split(sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]);
+    return step;
   }
 };
 
@@ -65,23 +93,31 @@ __device__ __forceinline__ SplitMatrix step_weights(int step, const Weights& wei
   return weights(lane_line(), step * kStepRows + 2 * lane_pair());
 }
 
+template <int kChannels>
 struct StripSquare {
-  float sums[2][4] = {};
+  float sums[kChannels][2][4] = {};
 
-  __device__ __forceinline__ void add(const SplitMatrix& weights, const StripStep& step) {
+  __device__ __forceinline__ void add(const SplitMatrix& weights, const StripStep<kChannels>& step) {
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      add_small_products(sums[half], weights, step.halves[half]);
-      add_product(sums[half], weights.high, step.halves[half].high);
+    for (int i = 0; i < 2 * kChannels; ++i) {
+      add_small_products(sums[i / 2][i % 2], weights, step.halves[i / 2][i % 2]);
+      add_product(sums[i / 2][i % 2], weights.high, step.halves[i / 2][i % 2].high);
     }
   }
 
-  // `to` is the lane's word.
+  // `to` is the lane's upper quad.
   __device__ __forceinline__ void write(const ByteLevels& levels, std::uint8_t* to, int pitch) const {
 #pragma unroll
-    for (int i = 0; i < 4; i += 2, to += kResultGapDown * pitch)
-      *reinterpret_cast<std::uint32_t*>(to) =
-          levels.word(sums[0][i], sums[0][i + 1], sums[1][i], sums[1][i + 1]);
+    for (int row = 0; row < 2; ++row) {
+      const auto sum = [&](int i) {
+        return sums[i % kChannels][i / kChannels / 2][2 * row + i / kChannels % 2];
+      };
+      ByteQuad<kChannels> quad;
+#pragma unroll
+      for (int w = 0; w < kChannels; ++w)
+        quad.words[w] = levels.word({sum(4 * w), sum(4 * w + 1), sum(4 * w + 2), sum(4 * w + 3)});
+      *reinterpret_cast<ByteQuad<kChannels>*>(to + row * kResultGapDown * pitch) = quad;
+    }
   }
 };
 

@@ -1,67 +1,23 @@
 #pragma once
 
-// Filters from 8-bit pixels to 8-bit pixels keep the bytes as they lie in the image, channels interleaved.
-// These move a rectangle of them to and from shared memory, 16 bytes (a chunk) to a thread.
-
-#include <algorithm>
-#include <climits>
-#include <cmath>
-#include <span>
+// These move a rectangle of 8-bit pixels to and from shared memory, where it keeps its channels interleaved.
 
 #include "cuda/kernels/launch.cuh"
 #include "cuda/kernels/split_product.cuh"
-#include "cuda/kernels/tile.cuh"
 
 namespace pipeline {
 
-inline constexpr int kChunkBytes = 16;
+inline constexpr int kChunkBytes = 16;  // What a thread moves at once.
 
-// A byte with a zero byte above it is a tiny half in proportion to it. This half stands for 1.
-inline constexpr double kTinyHalf = 0x1p-24;
-
-inline bool is_bytes_to_bytes(const Operands& operands) {
-  const auto has_bytes = [](const ImageView& view) {
-    return view.format.type == PixelType::uint8 && view.format.row_bytes() <= INT_MAX / 2;
-  };
-  return has_bytes(operands.sources[0].view) && operands.sources[0].prologue.size == 0 &&
-         has_bytes(operands.sink.view) && operands.sink.epilogue.size == 0;
-}
-
-// The power of two that prepares these weights for split().
-inline double split_scale(std::span<const float> weights) {
-  float largest = 0;
-  for (const float weight : weights) largest = std::max(largest, std::abs(weight));
-  int exponent = 0;
-  std::frexp(largest, &exponent);
-  return std::ldexp(1.0, kSplitExponent - exponent);
-}
-
-// Turns sums of tiny halves, times scaled weights, into levels.
-struct ByteLevels {
-  float to_intensity;
-  Quantizer quantizer;
-
-  ByteLevels(double weight_scale, const Sink& sink)
-      : to_intensity(static_cast<float>(std::min<double>(1 / (kTinyHalf * weight_scale * 255), FLT_MAX))),
-        quantizer(sink.quantizer) {}
-
-  __device__ std::uint32_t word(float a, float b, float c, float d) const {
-    return pack<std::uint8_t>({a * to_intensity, b * to_intensity, c * to_intensity, d * to_intensity},
-                              quantizer);
-  }
-};
-
-// The shape of a rectangle in shared memory. Its width and pitch are whole chunks.
+// The shape of such a rectangle. Its width and pitch are in bytes, and are whole chunks.
 struct ByteTile {
-  QuadGrid chunks;  // Quads of words.
+  int width;
+  int rows;
   int pitch;
 
-  constexpr ByteTile(int width, int rows, int row_pitch) : chunks(width / 4, rows), pitch(row_pitch) {}
-
-  constexpr int width() const { return chunks.across * kChunkBytes; }
-  constexpr int bytes() const { return chunks.rows * pitch; }
+  constexpr int bytes() const { return rows * pitch; }
   // Loading also lists where each row is in the image.
-  constexpr int bytes_to_load() const { return bytes() + (chunks.rows + 1) / 2 * 2 * int{sizeof(void*)}; }
+  constexpr int bytes_to_load() const { return bytes() + round_up(rows * int{sizeof(void*)}, kChunkBytes); }
 };
 
 __device__ __forceinline__ std::uint8_t* shared_bytes() {
@@ -70,13 +26,29 @@ __device__ __forceinline__ std::uint8_t* shared_bytes() {
 
 namespace byte_tile_detail {
 
+constexpr int kInFlight = 10;  // Loads that a thread issues before it uses the first.
+
 __device__ __forceinline__ int row_bytes(const ImageView& view) {
   return view.format.shape.width * view.format.shape.channels;
 }
 
-__device__ __forceinline__ bool has_aligned_rows(const ImageView& view) {
-  return (reinterpret_cast<std::uintptr_t>(view.data) | row_bytes(view)) % kChunkBytes == 0;
+template <typename T>
+__device__ __forceinline__ bool has_rows_of(const ImageView& view) {
+  return (reinterpret_cast<std::uintptr_t>(view.data) | row_bytes(view)) % sizeof(T) == 0;
 }
+
+// A thread keeps to one column of a tile, and takes every `stride`th row.
+template <int kThreads>
+struct ThreadColumn {
+  int stride;
+  int row;
+  int column;
+
+  __device__ explicit ThreadColumn(unsigned columns)
+      : stride(kThreads / columns), row(threadIdx.x / columns), column(threadIdx.x % columns) {}
+
+  __device__ bool is_idle() const { return row >= stride; }
+};
 
 // Reads up to a word past the chunk.
 __device__ __forceinline__ uint4 load_unaligned(const std::uint8_t* from) {
@@ -86,27 +58,26 @@ __device__ __forceinline__ uint4 load_unaligned(const std::uint8_t* from) {
   return {word(0), word(1), word(2), word(3)};
 }
 
-// Loads the chunks that start from byte 0 of the image's rows and before `end`.
-template <int kThreads, int kInFlight, typename Load>
+// Loads the chunks that lie from byte 0 of the image's rows up to `end`.
+template <int kThreads, typename Load>
 __device__ __forceinline__ void load_chunks(const std::uint8_t* const* rows, int left, int end,
                                             const ByteTile& tile, std::uint8_t* to, const Load& load) {
+  const ThreadColumn<kThreads> own(tile.width / kChunkBytes);
+  const auto x = static_cast<unsigned>(left + own.column * kChunkBytes);
+  if (own.is_idle() || x >= static_cast<unsigned>(end)) return;
 #pragma unroll 1
-  for (int first = static_cast<int>(threadIdx.x); first < tile.chunks.count();
-       first += kInFlight * kThreads) {
-    uint4 chunks[kInFlight];
-    int places[kInFlight];
+  for (int top = own.row; top < tile.rows; top += kInFlight * own.stride) {
+    uint4 chunks[kInFlight] = {};
 #pragma unroll
     for (int n = 0; n < kInFlight; ++n) {
-      const int2 at = tile.chunks.locate(first + n * kThreads);
-      const auto x = static_cast<unsigned>(left + 4 * at.x);
-      const bool is_inside = (at.y < tile.chunks.rows) & (x < static_cast<unsigned>(end));
-      const std::uint8_t* row = is_inside ? rows[at.y] : nullptr;
-      places[n] = is_inside ? at.y * tile.pitch + 4 * at.x : -1;
-      chunks[n] = row != nullptr ? load(row + x) : uint4{};
+      const int y = top + n * own.stride;
+      if (const std::uint8_t* row = y < tile.rows ? rows[y] : nullptr) chunks[n] = load(row + x);
     }
 #pragma unroll
     for (int n = 0; n < kInFlight; ++n) {
-      if (places[n] >= 0) *reinterpret_cast<uint4*>(to + places[n]) = chunks[n];
+      const int y = top + n * own.stride;
+      if (y < tile.rows)
+        *reinterpret_cast<uint4*>(to + y * tile.pitch + own.column * kChunkBytes) = chunks[n];
     }
   }
 }
@@ -117,31 +88,49 @@ __device__ __forceinline__ void load_edge(const std::uint8_t* const* rows, const
                                           int left, int first, int end, const ByteTile& tile,
                                           std::uint8_t* to) {
   constexpr int kWarps = kThreads / kWarpLanes;
-  constexpr int kInFlight = 10;
 #pragma unroll 1
   for (int column = first + lane_index(); column < end; column += kWarpLanes) {
     const int c = modulo(left + column, shape.channels);
     const int x = resolve(border, (left + column - c) / shape.channels, shape.width);
 #pragma unroll 1
-    for (int top = warp_index(); top < tile.chunks.rows; top += kInFlight * kWarps) {
+    for (int top = warp_index(); top < tile.rows; top += kInFlight * kWarps) {
       std::uint8_t bytes[kInFlight];
 #pragma unroll
       for (int n = 0; n < kInFlight; ++n) {
-        const std::uint8_t* row = rows[min(top + n * kWarps, tile.chunks.rows - 1)];
+        const std::uint8_t* row = rows[min(top + n * kWarps, tile.rows - 1)];
         bytes[n] = row != nullptr && x >= 0 ? __ldg(row + (x * shape.channels + c)) : 0;
       }
 #pragma unroll
       for (int n = 0; n < kInFlight; ++n) {
-        if (top + n * kWarps < tile.chunks.rows) to[(top + n * kWarps) * tile.pitch + column] = bytes[n];
+        if (top + n * kWarps < tile.rows) to[(top + n * kWarps) * tile.pitch + column] = bytes[n];
       }
     }
   }
 }
 
+template <int kThreads, typename T>
+__device__ __forceinline__ void store_as(const ImageView& view, int2 origin, const ByteTile& tile,
+                                         const std::uint8_t* from) {
+  constexpr int kSize = sizeof(T);
+  const int columns = lesser(tile.width / kSize, kThreads);
+  const ThreadColumn<kThreads> own(columns);
+  const int width = min(tile.width, row_bytes(view) - origin.x);
+  const int rows = min(tile.rows, view.rows.first + view.rows.count - origin.y);
+  if (own.is_idle()) return;
+#pragma unroll 1
+  for (int x = own.column * kSize; x < width; x += columns * kSize) {
+    std::uint8_t* to = view.row<std::uint8_t>(origin.y + own.row) + origin.x + x;
+#pragma unroll 4
+    for (int y = own.row; y < rows; y += own.stride, to += std::int64_t{own.stride} * row_bytes(view))
+      *reinterpret_cast<T*>(to) = *reinterpret_cast<const T*>(from + y * tile.pitch + x);
+  }
+}
+
 }  // namespace byte_tile_detail
 
-// Fills a tile from `origin`, whose x counts bytes and is a multiple of a chunk. Only the bytes within
-// `reach` of the ends of the image's rows are set: any others must get no weight. The caller synchronises.
+// Fills a tile, at most a chunk for each thread wide, from `origin`, whose x counts bytes and is whole
+// chunks. Bytes farther than `reach` beyond the ends of the image's rows stay unset, and must get no weight.
+// The caller synchronises.
 template <int kThreads>
 __device__ __forceinline__ void load_bytes(const ImageView& view, Border border, int2 origin, int reach,
                                            const ByteTile& tile, std::uint8_t* to) {
@@ -149,29 +138,29 @@ __device__ __forceinline__ void load_bytes(const ImageView& view, Border border,
   const Shape& shape = view.format.shape;
   auto* rows = reinterpret_cast<const std::uint8_t**>(to + tile.bytes());
 #pragma unroll 1
-  for (int row = static_cast<int>(threadIdx.x); row < tile.chunks.rows; row += kThreads) {
+  for (int row = static_cast<int>(threadIdx.x); row < tile.rows; row += kThreads) {
     const int y = resolve(border, origin.y + row, shape.height);
     rows[row] = y < 0 ? nullptr : view.row<const std::uint8_t>(y);
   }
   __syncthreads();
 
   int chunks_end = row_bytes(view);
-  if (has_aligned_rows(view)) {
-    load_chunks<kThreads, 8>(rows, origin.x, chunks_end, tile, to, [](const std::uint8_t* from) {
+  if (has_rows_of<uint4>(view)) {
+    load_chunks<kThreads>(rows, origin.x, chunks_end, tile, to, [](const std::uint8_t* from) {
       return __ldg(reinterpret_cast<const uint4*>(from));
     });
   } else {
     chunks_end = max(chunks_end - 4, 0) / kChunkBytes * kChunkBytes;
-    load_chunks<kThreads, 4>(rows, origin.x, chunks_end, tile, to,
-                             [](const std::uint8_t* from) { return load_unaligned(from); });
+    load_chunks<kThreads>(rows, origin.x, chunks_end, tile, to,
+                          [](const std::uint8_t* from) { return load_unaligned(from); });
   }
-  if (origin.x >= 0 && origin.x + tile.width() <= chunks_end) return;
+  if (origin.x >= 0 && origin.x + tile.width <= chunks_end) return;
 #pragma unroll 1
   for (int side = 0; side < 2; ++side) {
     const int first = side == 0 ? -reach : chunks_end;
     const int end = side == 0 ? 0 : row_bytes(view) + reach;
     load_edge<kThreads>(rows, shape, border, origin.x, max(first - origin.x, 0),
-                        min(end - origin.x, tile.width()), tile, to);
+                        min(end - origin.x, tile.width), tile, to);
   }
 }
 
@@ -179,26 +168,11 @@ __device__ __forceinline__ void load_bytes(const ImageView& view, Border border,
 template <int kThreads>
 __device__ __forceinline__ void store_bytes(const ImageView& view, int2 origin, const ByteTile& tile,
                                             const std::uint8_t* from) {
-  const int row_bytes = byte_tile_detail::row_bytes(view);
-  const int width = min(tile.width(), row_bytes - origin.x);
-  const int rows = min(tile.chunks.rows, view.rows.first + view.rows.count - origin.y);
-  std::uint8_t* corner = view.row<std::uint8_t>(origin.y) + origin.x;
-  if (byte_tile_detail::has_aligned_rows(view)) {
-#pragma unroll 4
-    for (int index = static_cast<int>(threadIdx.x); index < tile.chunks.count(); index += kThreads) {
-      const int2 at = tile.chunks.locate(index);
-      if (at.y >= rows || 4 * at.x >= width) continue;
-      *reinterpret_cast<uint4*>(corner + std::int64_t{at.y} * row_bytes + 4 * at.x) =
-          *reinterpret_cast<const uint4*>(from + at.y * tile.pitch + 4 * at.x);
-    }
-    return;
-  }
-#pragma unroll 1
-  for (int x = lane_index(); x < width; x += kWarpLanes) {
-#pragma unroll 4
-    for (int y = warp_index(); y < rows; y += kThreads / kWarpLanes)
-      corner[std::int64_t{y} * row_bytes + x] = from[y * tile.pitch + x];
-  }
+  using namespace byte_tile_detail;
+  if (has_rows_of<uint4>(view)) return store_as<kThreads, uint4>(view, origin, tile, from);
+  if (has_rows_of<uint2>(view)) return store_as<kThreads, uint2>(view, origin, tile, from);
+  if (has_rows_of<std::uint32_t>(view)) return store_as<kThreads, std::uint32_t>(view, origin, tile, from);
+  store_as<kThreads, std::uint8_t>(view, origin, tile, from);
 }
 
 }  // namespace pipeline

@@ -9,14 +9,14 @@ namespace pipeline {
 namespace {
 
 constexpr int kColours = 3;
-constexpr int kRows = 8;
+constexpr int kRows = 12;
 constexpr int kOffsets = 3;  // Vertical offsets that share one load of the other column.
 constexpr int kWarpsDown = 2;
 constexpr int kPitch = 96;  // Fixed, so that rows cost no address arithmetic.
 
 struct ByteNlmTile {
   static constexpr int kThreads = 64 * kWarpsDown;
-  static constexpr int kBlocks = 4;
+  static constexpr int kBlocks = 3;
 
   NlmKernel kernel;
 

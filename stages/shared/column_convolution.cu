@@ -142,17 +142,22 @@ struct ColumnSums {
     for (int first = 0; first < kResults; first += kSlabRows) {
       if (!reaches(slab, first)) continue;
 #pragma unroll 1
-      for (int row = 0; row < kSlabRows; ++row) {
-        const float values[2] = {slab.at(row, 0), slab.at(row, 1)};
+      for (int top = 0; top < kSlabRows; top += kStep) {
+        float values[2][kStep];
 #pragma unroll
-        for (int i = 0; i < 2 * kSlabSteps; ++i) {
-          const int n = first / kStep + i / 2;
-          const int behind = row - 2 * lane_pair() - n * kStep - i % 2;
-          const float weight = is_kept ? 1 : weights.plain[slab.first_entry + behind];
-          if (static_cast<unsigned>(slab.first_tap + behind - first_tap) <
-              static_cast<unsigned>(end_tap - first_tap)) {
-            sums[n][i % 2] = fmaf(weight, values[0], sums[n][i % 2]);
-            sums[n][2 + i % 2] = fmaf(weight, values[1], sums[n][2 + i % 2]);
+        for (int i = 0; i < 2 * kStep; ++i) values[i % 2][i / 2] = slab.at(top + i / 2, i % 2);
+        // All rows and results that are `ahead` apart share a weight.
+#pragma unroll
+        for (int ahead = kStep - kSlabRows - 1; ahead < kStep; ++ahead) {
+          const int diagonal = top - first - 2 * lane_pair() + ahead;
+          const float weight = is_kept ? 1 : weights.plain[slab.first_entry + diagonal];
+          const bool counts = static_cast<unsigned>(slab.first_tap + diagonal - first_tap) <
+                              static_cast<unsigned>(end_tap - first_tap);
+#pragma unroll
+          for (int i = 0; i < 4 * kSlabSteps; ++i) {
+            const int row = i / 4 * kStep + i % 2 + ahead;
+            float& sum = sums[first / kStep + i / 4][i % 4];
+            if (row >= 0 && row < kStep && counts) sum = fmaf(weight, values[i / 2 % 2][row], sum);
           }
         }
       }

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "cuda/kernels/byte_levels.cuh"
 #include "cuda/kernels/byte_tile.cuh"
 #include "stages/shared/small_convolution.cuh"
 
@@ -117,7 +118,7 @@ __global__ void __launch_bounds__(kThreads)
     float sums[kRun * kChannels];
     convolve_run<kReach>(inputs, weights, sums);
     const auto word = [&](int i) {
-      return filter.levels.word(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
+      return filter.levels.word({sums[i], sums[i + 1], sums[i + 2], sums[i + 3]});
     };
 #pragma unroll
     for (int i = 0; i < kRun * kChannels; i += 8)
@@ -127,23 +128,9 @@ __global__ void __launch_bounds__(kThreads)
   store_bytes<kThreads>(out, origin, kResult, result);
 }
 
-template <int kReach>
-auto kernel_for(int channels) {
-  if (channels == 1) return convolve_bytes<kReach, 1>;
-  return channels == 3 ? convolve_bytes<kReach, 3> : convolve_bytes<kReach, 4>;
-}
-
-}  // namespace
-
-bool try_small_convolution(const Operands& operands, CudaContext& context, const Window& window,
-                           const std::function<float(int, int)>& weight) {
-  const Sink& sink = operands.sink;
-  const int channels = sink.channels;
-  if (!is_bytes_to_bytes(operands) || window.reach() > kMaxReach || window.border > Border::zero ||
-      channels == 2 || channels > kGroup) {
-    return false;
-  }
-
+template <int kChannels>
+void convolve(const Operands& operands, CudaContext& context, const Window& window,
+              const std::function<float(int, int)>& weight) {
   std::vector<float> weights((kTableRows + kPatchRows) * kTableWidth);
   for (int j = 0; j < window.y.size; ++j) {
     for (int i = 0; i < window.x.size; ++i)
@@ -155,15 +142,27 @@ bool try_small_convolution(const Operands& operands, CudaContext& context, const
   for (std::size_t i = 0; i < table.size(); ++i)
     table[i] = split(scaled(i), scaled(i + kPatchRows * kTableWidth));
 
+  const Sink& sink = operands.sink;
   const SmallConvolution filter{
-      {kTileWidth * channels, kTileHeight, sink.width() * channels, sink.view.rows, 1},
+      {kTileWidth * kChannels, kTileHeight, sink.width() * kChannels, sink.view.rows, 1},
       window.border,
       context.upload(table),
-      {scale, sink}};
-  launch(window.reach() <= 1 ? kernel_for<1>(channels) : kernel_for<2>(channels), filter.tiling.grid(),
-         kThreads, input_tile(channels).bytes_to_load() + result_tile(channels).bytes(), context,
+      {scale, sink.quantizer}};
+  launch(window.reach() <= 1 ? convolve_bytes<1, kChannels> : convolve_bytes<2, kChannels>,
+         filter.tiling.grid(), kThreads,
+         input_tile(kChannels).bytes_to_load() + result_tile(kChannels).bytes(), context,
          operands.sources[0].view, sink.view, filter);
-  return true;
+}
+
+}  // namespace
+
+bool try_small_convolution(const Operands& operands, CudaContext& context, const Window& window,
+                           const std::function<float(int, int)>& weight) {
+  if (window.reach() > kMaxReach || window.border > Border::zero) return false;
+  return try_with_byte_channels(operands, [&](auto channels) {
+    convolve<channels()>(operands, context, window, weight);
+    return true;
+  });
 }
 
 }  // namespace pipeline

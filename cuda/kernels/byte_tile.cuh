@@ -149,6 +149,13 @@ __device__ __forceinline__ void load_bytes(const ImageView& view, Border border,
     load_chunks<kThreads>(rows, origin.x, chunks_end, tile, to, [](const std::uint8_t* from) {
       return __ldg(reinterpret_cast<const uint4*>(from));
     });
+  } else if (has_rows_of<uint2>(view)) {
+    chunks_end = chunks_end / kChunkBytes * kChunkBytes;
+    load_chunks<kThreads>(rows, origin.x, chunks_end, tile, to, [](const std::uint8_t* from) {
+      const uint2 first = __ldg(reinterpret_cast<const uint2*>(from));
+      const uint2 second = __ldg(reinterpret_cast<const uint2*>(from) + 1);
+      return uint4{first.x, first.y, second.x, second.y};
+    });
   } else {
     chunks_end = max(chunks_end - 4, 0) / kChunkBytes * kChunkBytes;
     load_chunks<kThreads>(rows, origin.x, chunks_end, tile, to,

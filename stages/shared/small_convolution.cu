@@ -17,12 +17,13 @@ constexpr int kPatchRows = 4;
 constexpr int kPatchWidth = 2;
 constexpr int kRun = 8;
 constexpr int kWarpWidth = kWarpLanes / kPatchRows * kRun;
-constexpr int kWarpRows = 16;
 constexpr int kWarpsAcross = 2;
 constexpr int kWarpsDown = 2;
 constexpr int kThreads = kWarpsAcross * kWarpsDown * kWarpLanes;
 constexpr int kTileWidth = kWarpsAcross * kWarpWidth;
-constexpr int kTileHeight = kWarpsDown * kWarpRows;
+
+constexpr int warp_rows(int channels) { return channels == 4 ? 8 : 16; }
+constexpr int tile_height(int channels) { return kWarpsDown * warp_rows(channels); }
 
 // The table of weights has an entry for each place in a window where a lane's upper input can fall.
 constexpr int kTableRows = 2 * kPatchRows - 1;
@@ -41,10 +42,11 @@ constexpr int pitch_for(int channels) {
   return kTileWidth * channels + (channels == 4 ? 3 : 2) * kChunkBytes;
 }
 constexpr ByteTile input_tile(int channels) {
-  return {kTileWidth * channels + 2 * kChunkBytes, kTileHeight + 2 * kMaxReach, pitch_for(channels)};
+  return {kTileWidth * channels + 2 * kChunkBytes, tile_height(channels) + 2 * kMaxReach,
+          pitch_for(channels)};
 }
 constexpr ByteTile result_tile(int channels) {
-  return {kTileWidth * channels, kTileHeight, pitch_for(channels)};
+  return {kTileWidth * channels, tile_height(channels), pitch_for(channels)};
 }
 
 // The samples around a run, each as a pair of tiny halves: the upper input and the lower.
@@ -108,12 +110,12 @@ __global__ void __launch_bounds__(kThreads)
                        kInput, input);
   __syncthreads();
 
-  const int offset = (warp_index() / kWarpsAcross * kWarpRows + lane_pair()) * kInput.pitch +
+  const int offset = (warp_index() / kWarpsAcross * warp_rows(kChannels) + lane_pair()) * kInput.pitch +
                      (warp_index() % kWarpsAcross * kWarpWidth + lane_line() * kRun) * kChannels;
   RunInputs<kChannels> inputs;
   inputs.take_row(input + kChunkBytes + offset);
 #pragma unroll
-  for (int y = 0; y < kWarpRows; y += kPatchRows) {
+  for (int y = 0; y < warp_rows(kChannels); y += kPatchRows) {
     inputs.take_row(input + kChunkBytes + offset + (y + kPatchRows) * kInput.pitch);
     float sums[kRun * kChannels];
     convolve_run<kReach>(inputs, weights, sums);
@@ -144,7 +146,7 @@ void convolve(const Operands& operands, CudaContext& context, const Window& wind
 
   const Sink& sink = operands.sink;
   const SmallConvolution filter{
-      {kTileWidth * kChannels, kTileHeight, sink.width() * kChannels, sink.view.rows, 1},
+      {kTileWidth * kChannels, tile_height(kChannels), sink.width() * kChannels, sink.view.rows, 1},
       window.border,
       context.upload(table),
       {scale, sink.quantizer}};

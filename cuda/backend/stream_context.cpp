@@ -96,6 +96,7 @@ void StreamContext::drain() noexcept {
   memory_.release_idle();
   marks_.clear();
   cudaStreamSynchronize(stream());
+  codecs_.release_fetched();
 }
 
 }  // namespace pipeline

@@ -104,16 +104,6 @@ Picture download_picture(StreamContext& context, const std::byte* pixels, const 
 
 }  // namespace
 
-bool pin(HostBuffer& buffer) {
-  const auto lock = [](void* data, std::size_t bytes) {
-    if (cudaHostRegister(data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped) == cudaSuccess)
-      return true;
-    cudaGetLastError();
-    return false;
-  };
-  return buffer.pin(lock, Destroy<cudaHostUnregister>{current_context()});
-}
-
 void decode_input_on_host(Job& job, HostPool& pool) {
   std::ranges::move(decode_on_host(job.input, pool), std::back_inserter(job.plan.notes));
 }
@@ -209,6 +199,7 @@ void download_outputs(StreamContext& context, Job& job, std::vector<DeviceBuffer
       has_waited = true;
     }
   }
+  context.codecs().release_fetched();
   has_waited ? context.append_spans(job.spans) : context.wait(job.spans);
 }
 

@@ -13,9 +13,6 @@ void decode_input_on_host(Job& job, HostPool& pool);
 std::size_t codec_bytes(const Job& job);
 void leave_to_host_codecs(StreamContext& context, Job& job);
 
-// Page-locks a buffer and maps it into every device. Copies work without, only slower.
-bool pin(HostBuffer& buffer);
-
 // Decodes the JPEG inputs of `jobs` together, and waits. An input that it leaves to upload_input() gets null.
 std::vector<DeviceBuffer> decode_inputs(StreamContext& context, std::span<Job* const> jobs);
 

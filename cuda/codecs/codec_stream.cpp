@@ -12,6 +12,16 @@ constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
 
 }  // namespace
 
+bool pin(HostBuffer& buffer) {
+  const auto lock = [](void* data, std::size_t bytes) {
+    if (cudaHostRegister(data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped) == cudaSuccess)
+      return true;
+    cudaGetLastError();
+    return false;
+  };
+  return buffer.pin(lock, Destroy<cudaHostUnregister>{current_context()});
+}
+
 DeviceBuffer CodecStream::allocate_zeros(std::size_t bytes) const {
   DeviceBuffer buffer = allocate(bytes);
   check(cudaMemsetAsync(buffer.get(), 0, bytes, get()));
@@ -50,14 +60,19 @@ void CodecStream::wait() {
 }
 
 const std::byte* CodecStream::fetch(const void* device, std::size_t bytes) {
-  if (bytes > fetched_capacity_) {
+  const bool is_large = bytes > 2 * kStagingBytes;
+  if (is_large) {
+    large_fetched_ = host_pool_.allocate(bytes);
+    pin(large_fetched_);
+  } else if (bytes > fetched_capacity_) {
     const std::size_t size = std::max(std::bit_ceil(bytes), kStagingBytes);
     fetched_ = allocate_pinned(size);
     fetched_capacity_ = size;
   }
-  check(cudaMemcpyAsync(fetched_.get(), device, bytes, cudaMemcpyDeviceToHost, get()));
+  std::byte* copy = is_large ? large_fetched_.data() : fetched_.get();
+  check(cudaMemcpyAsync(copy, device, bytes, cudaMemcpyDeviceToHost, get()));
   wait();
-  return fetched_.get();
+  return copy;
 }
 
 }  // namespace pipeline

@@ -7,6 +7,9 @@
 
 namespace pipeline {
 
+// Page-locks a buffer and maps it into every device. Copies work without, only slower.
+bool pin(HostBuffer& buffer);
+
 // Smaller host buffers are not pinned, but copied through one that is.
 inline constexpr std::size_t kLeastPinnedBytes = 256 << 10;
 
@@ -32,6 +35,8 @@ class CodecStream {
   // Waits for the bytes, which stay valid until the next call. Compressed data comes in every size, so one
   // pinned buffer and a copy cost less than pinning each.
   const std::byte* fetch(const void* device, std::size_t bytes);
+  // What was too large for that buffer came into one of the host's pool. This gives it back.
+  void release_fetched() { large_fetched_ = {}; }
 
  private:
   void copy_to_device(std::span<const std::byte> bytes, std::byte* device) const;
@@ -43,6 +48,7 @@ class CodecStream {
   std::size_t outgoing_bytes_ = 0;  // Those that are in use until the next wait.
   PinnedBuffer fetched_;
   std::size_t fetched_capacity_ = 0;
+  HostBuffer large_fetched_;
 };
 
 }  // namespace pipeline

@@ -41,10 +41,10 @@ void StreamMemory::release_idle() {
 }
 
 void StreamMemory::keep(DeviceBuffer buffer, std::size_t bytes) {
-  constexpr std::size_t kMostBuffers = 256;
   const std::scoped_lock lock(mutex_);
-  idle_.push_front({std::move(buffer), bytes});
-  for (idle_bytes_ += bytes; idle_bytes_ > most_idle_bytes_ || idle_.size() > kMostBuffers; idle_.pop_back())
+  idle_.insert(idle_.begin(), {std::move(buffer), bytes});
+  for (idle_bytes_ += bytes; idle_bytes_ > most_idle_bytes_ || idle_.size() > kMostIdleBuffers;
+       idle_.pop_back())
     idle_bytes_ -= idle_.back().bytes;
 }
 

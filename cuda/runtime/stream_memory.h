@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <mutex>
+#include <vector>
 
 #include "cuda/runtime/owners.h"
 
@@ -12,7 +12,9 @@ namespace pipeline {
 class StreamMemory {
  public:
   StreamMemory(cudaStream_t stream, cudaMemPool_t pool, std::size_t most_idle_bytes)
-      : stream_(stream), pool_(pool), most_idle_bytes_(most_idle_bytes) {}
+      : stream_(stream), pool_(pool), most_idle_bytes_(most_idle_bytes) {
+    idle_.reserve(kMostIdleBuffers + 1);  // So that giving back cannot throw.
+  }
 
   cudaStream_t stream() const { return stream_; }
 
@@ -25,6 +27,8 @@ class StreamMemory {
  private:
   friend FreeInStream;
 
+  static constexpr std::size_t kMostIdleBuffers = 256;
+
   struct Idle {
     DeviceBuffer buffer;
     std::size_t bytes;
@@ -36,7 +40,7 @@ class StreamMemory {
   cudaMemPool_t pool_;
   std::size_t most_idle_bytes_;
   std::mutex mutex_;
-  std::deque<Idle> idle_;  // The most recently used first.
+  std::vector<Idle> idle_;  // The most recently used first.
   std::size_t idle_bytes_ = 0;
 };
 

@@ -53,6 +53,11 @@ def on_gpu(bench: Bench, source: Path) -> None:
     _, short_peak = bench.run(f"{short}.mp4", [NLM], "out.mp4")
     print(f"no stages {long / plain:.0f} frames/s, nlm {long / denoised:.0f} ({plain / denoised:.0%})")
     print(f"peak memory {short_peak:.0f} MB for {short} frames, {long_peak:.0f} MB for {long}")
+
+
+def decoders(bench: Bench, source: Path) -> None:
+    long = 1300
+    bench.make_clips(source, [long])
     for threads in ["2", str(len(os.sched_getaffinity(0)))]:
         for decoder in ["cpu", "nvdec"]:
             seconds, _ = bench.run(
@@ -77,8 +82,10 @@ if __name__ == "__main__":
     parser.add_argument("video", type=Path, help="of at least 130 frames")
     parser.add_argument("--program", default="build/bin/pipeline")
     parser.add_argument("--device", default="cuda")
+    parser.add_argument(
+        "--decoders", action="store_true", help="compare NVDEC with the CPU's decoder instead"
+    )
     options = parser.parse_args()
+    work = decoders if options.decoders else on_cpu if options.device == "cpu" else on_gpu
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
-        (on_cpu if options.device == "cpu" else on_gpu)(
-            Bench(options.program, options.device, Path(scratch)), options.video
-        )
+        work(Bench(options.program, options.device, Path(scratch)), options.video)

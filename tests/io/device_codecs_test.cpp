@@ -6,6 +6,7 @@
 
 #include "cuda/backend/cuda_backend.h"
 #include "runner/formats/jpeg/jpeg.h"
+#include "runner/frame/picture_copy.h"
 #include "tests/io/pictures.h"
 #include "tests/support/catch.h"
 #include "tests/support/run_now.h"
@@ -75,6 +76,13 @@ TEST_CASE("the GPU writes the PNG file that the CPU writes") {
       }
     }
   }
+}
+
+TEST_CASE("a PNG too large for a stream's own pinned buffer comes back whole") {
+  const Picture picture = make_picture(format_of(2100, 1500, 3), Content::noise);
+  const ScratchFile file("png");
+  file.write(result_of(*backend_or_skip(), job_for(copy_of(picture, pool()), {Encoding::png_data})));
+  CHECK(same_pixels(file.read({.fast_paths = false}), picture));
 }
 
 TEST_CASE("the GPU reads and writes the rows of a BMP as the CPU does") {

@@ -39,6 +39,7 @@ JOBS = {
     "png": Job(Kind("png"), "blur", 3000, "OpenCV", on_cpu=True),
     "png-300": Job(Kind("png"), "blur", 300),  # To see whether peak memory grows with the folder.
     "jpeg": Job(Kind("jpg"), "blur", 3000, "OpenCV", on_cpu=True),
+    "jpeg-300": Job(Kind("jpg"), "blur", 300),
     "bmp": Job(Kind("bmp"), "blur", 3000, "OpenCV", on_cpu=True),
     "nlm": Job(Kind("png"), "nlm", 3000, "OpenCV", peer_frames=2 * CORES),
     "nlm-320": Job(Kind("png"), "nlm", 320),

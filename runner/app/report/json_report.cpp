@@ -1,6 +1,10 @@
 #include "runner/app/report/json_report.h"
 #include "runner/app/report/provenance.h"
 
+#include <fmt/ranges.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -45,6 +49,21 @@ Json file_json(const WorkItem& item, FileStatus status, const FileResult& result
   return file;
 }
 
+// On all threads, since a small file's line takes a tenth of the time that the file did.
+std::vector<std::string> file_lines(const RunRecord& record) {
+  std::vector<std::string> lines(record.details.size());
+  tbb::task_arena(record.options.threads).execute([&] {
+    constexpr std::size_t kLinesAtOnce = 256;
+    tbb::parallel_for(tbb::blocked_range<std::size_t>(0, lines.size(), kLinesAtOnce), [&](const auto& range) {
+      for (std::size_t i = range.begin(); i < range.end(); ++i)
+        lines[i] = dump(file_json(record.work.items()[i], record.statuses[i], record.details[i]), -1);
+    });
+  });
+  for (const auto& [path, error] : record.work.unreadable())
+    lines.push_back(dump(file_json({{path}}, FileStatus::failed, {JobFailure{.message = error}}), -1));
+  return lines;
+}
+
 }  // namespace
 
 std::string report_json(const RunRecord& record) {
@@ -73,13 +92,9 @@ std::string report_json(const RunRecord& record) {
     report["missing"].push_back(
         {{"input", missing.input}, {"frames", listed}, {"count", missing.frames.size()}});
   }
-  report["files"] = Json::array();
-  for (std::size_t i = 0; i < record.details.size(); ++i) {
-    report["files"].push_back(file_json(record.work.items()[i], record.statuses[i], record.details[i]));
-  }
-  for (const auto& [path, error] : record.work.unreadable())
-    report["files"].push_back(file_json({{path}}, FileStatus::failed, {JobFailure{.message = error}}));
-  return dump(report, 1) + "\n";
+  std::string text = dump(report, 1);
+  text.resize(text.rfind('\n'));
+  return fmt::format("{},\n \"files\": [\n  {}\n ]\n}}\n", text, fmt::join(file_lines(record), ",\n  "));
 }
 
 std::string trace_json(const RunRecord& record) {

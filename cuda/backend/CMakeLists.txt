@@ -1,6 +1,6 @@
 pipeline_library(cuda
-  SOURCES bands.cpp constant_cache.cpp cuda_backend.cpp device.cpp resident_backend.cpp run_job.cpp
-          short_turns.cpp stream_context.cpp survey.cpp table_cache.cpp transfer.cpp video_card.cpp
+  SOURCES bands.cpp constant_cache.cpp cuda_backend.cpp decoder_card.cpp device.cpp jpeg_batch.cpp
+          resident_backend.cpp run_job.cpp short_turns.cpp stream_context.cpp survey.cpp table_cache.cpp transfer.cpp
   CUDA_SOURCES strided_copy.cu
   PUBLIC pipeline_chain
   PRIVATE pipeline_cuda_codecs)

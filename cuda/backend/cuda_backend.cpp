@@ -8,10 +8,11 @@
 #include <thread>
 #include <utility>
 
+#include "cuda/backend/decoder_card.h"
+#include "cuda/backend/jpeg_batch.h"
 #include "cuda/backend/run_job.h"
 #include "cuda/backend/short_turns.h"
 #include "cuda/backend/transfer.h"
-#include "cuda/backend/video_card.h"
 #include "cuda/codecs/phases/batch.h"
 #include "cuda/runtime/error.h"
 #include "runner/chain/cpu_backend.h"
@@ -24,6 +25,8 @@ namespace {
 // A stream has one job or one batch in hand. Those behind it absorb the unevenness of reading and writing.
 constexpr std::size_t kJobsForStream = 3;
 constexpr std::size_t kJpegJobsForStream = kMostInBatch + 4;
+// With their records, they fit the pinned buffer that a stream sends from.
+constexpr std::size_t kMostFileBytesInBatch = CodecStream::kStagingBytes * 3 / 4;
 
 // Each stream has a thread of its own that sleeps while the device works, so no worker ever waits for a GPU.
 // All take jobs from one queue: whichever frees first gets the next, and unequal cards balance themselves.
@@ -37,7 +40,7 @@ class CudaBackend final : public Backend {
     for (const CudaDevice& each : options.devices) {
       Device& device = devices_.emplace_back(each.index, options.device_memory, options.devices.size() == 1);
       device.cap_shared_memory(options.shared_memory);
-      video_cards_.emplace_back(device);
+      decoder_cards_.emplace_back(device);
       for (int stream = 0; stream < options.streams; ++stream) {
         threads_.emplace_back([this, &device, number = static_cast<int>(threads_.size())](
                                   const std::stop_token& stop) { serve(device, number, stop); });
@@ -83,11 +86,11 @@ class CudaBackend final : public Backend {
     return std::cmp_greater_equal(std::ranges::count_if(queue_, waits_to_inflate), streams_started_.load());
   }
 
-  VideoCard* video_card() override {
+  DecoderCard* decoder_card() override {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find_if(
         options_.devices, [&](const CudaDevice& each) { return !problems_.contains(each.index); });
-    return found == options_.devices.end() ? nullptr : &video_cards_[found - options_.devices.begin()];
+    return found == options_.devices.end() ? nullptr : &decoder_cards_[found - options_.devices.begin()];
   }
 
   void submit(Job& job, std::function<void()> done) override {
@@ -112,10 +115,13 @@ class CudaBackend final : public Backend {
     if (!has_work_.wait(lock, stop, [&] { return !queue_.empty(); })) return {};
     std::vector<Entry> entries;
     std::size_t bytes = 0;
+    std::size_t file_bytes = 0;
     for (auto entry = queue_.begin(); entry != queue_.end() && entries.size() < kMostInBatch;
          entry = std::find_if(entry, queue_.end(), is_jpeg)) {
       bytes += codec_bytes(*entry->job);
-      if (!entries.empty() && (!is_jpeg(entries.front()) || bytes > batch_bytes)) break;
+      file_bytes += entry->job->input.bytes.size();
+      const bool is_full = bytes > batch_bytes || file_bytes > kMostFileBytesInBatch;
+      if (!entries.empty() && (!is_jpeg(entries.front()) || is_full)) break;
       entries.push_back(std::move(*entry));
       entry = queue_.erase(entry);
     }
@@ -183,10 +189,10 @@ class CudaBackend final : public Backend {
       Job& job = *jobs[i];
       job.device = context.device().name();
       record_failure(job, [&] {
-        // The first job bears the batch; should that fail, each of the others is decoded alone.
+        // The first job bears the batch; should that fail, each of the others runs alone.
         try {
-          if (i == 0 && jobs.size() > 1) inputs = decode_ahead(context, jobs);
-          run_job(context, job, std::move(inputs[i]));
+          if (i == 0 && jobs.size() > 1) inputs = start_jpeg_batch(context, jobs);
+          if (job.outputs.empty()) run_job(context, job, std::move(inputs[i]));
         } catch (const CudaError& error) {
           throw JobError(JobFailure::Kind::device_fault, job.device + " failed: " + error.what());
         }
@@ -202,7 +208,7 @@ class CudaBackend final : public Backend {
   std::atomic<std::size_t> streams_left_;  // Those that have not failed to start.
   std::atomic<std::size_t> streams_started_ = 0;
   std::deque<Device> devices_;
-  std::deque<DeviceVideoCard> video_cards_;
+  std::deque<DeviceDecoderCard> decoder_cards_;
   std::atomic<bool> has_met_jpeg_ = false;
   mutable std::mutex mutex_;
   std::map<int, std::string> problems_;  // By the card's index.

@@ -48,12 +48,6 @@ std::size_t device_bytes_for(const Plan& plan) {
   return bytes + bytes / 4;  // Scratch and tables.
 }
 
-std::vector<DeviceBuffer> decode_ahead(StreamContext& context, std::span<Job* const> jobs) {
-  std::vector<DeviceBuffer> inputs(jobs.size());
-  fits(context, [&] { inputs = decode_inputs(context, jobs); });
-  return inputs;
-}
-
 void run_job(StreamContext& context, Job& job, DeviceBuffer decoded_input) {
   Device& device = context.device();
   // Codecs that take more than the device has are left to the host.

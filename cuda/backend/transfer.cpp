@@ -80,7 +80,9 @@ Picture download_picture(StreamContext& context, const std::byte* pixels, const 
   CodecStream& codecs = context.codecs();
   if (request.encoding == Encoding::png_data) return encode_png(codecs, pixels, format);
   if (request.encoding == Encoding::jpeg) {
-    if (auto file = encode_jpeg_on_device(codecs, pixels, format, request.jpeg)) return std::move(*file);
+    JpegEncodeRequest jpeg = {pixels, format, request.jpeg};
+    encode_jpegs_on_device(codecs, {&jpeg, 1});
+    if (jpeg.file) return std::move(*jpeg.file);
   }
   if (request.encoding == Encoding::row_blocks) {
     auto packed = deflate_on_device(codecs, pixels, format, request.blocks);
@@ -125,24 +127,6 @@ void leave_to_host_codecs(StreamContext& context, Job& job) {
   for (EncodeRequest& request : job.encode_requests) {
     if (is_shared_with_host(request.encoding)) request.encoding = Encoding::pixels;
   }
-}
-
-std::vector<DeviceBuffer> decode_inputs(StreamContext& context, std::span<Job* const> jobs) {
-  const ProfilerRange range(Phase::upload);
-  const Clock::time_point start = Clock::now();
-  std::vector<DeviceBuffer> pictures;
-  std::vector<JpegDecodeRequest> requests;
-  for (const Job* job : jobs) {
-    pictures.push_back(context.allocate(job->input.format.bytes()));
-    requests.push_back({view_of(job->input.bytes), job->input.format, pictures.back().get()});
-  }
-  decode_jpegs_on_device(context.codecs(), requests);
-  const Clock::duration share = (Clock::now() - start) / jobs.size();
-  for (int i = 0; i < std::ssize(jobs); ++i) {
-    if (!requests[i].is_decoded) pictures[i].reset();
-    jobs[i]->spans.push_back({Phase::upload, start + i * share, start + (i + 1) * share, context.track()});
-  }
-  return pictures;
 }
 
 DeviceBuffer upload_input(StreamContext& context, Job& job) {

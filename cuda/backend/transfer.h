@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "cuda/backend/stream_context.h"
 
 namespace pipeline {
@@ -12,9 +10,6 @@ void decode_input_on_host(Job& job, HostPool& pool);
 // The device memory that the job's codecs take, and how to do without them.
 std::size_t codec_bytes(const Job& job);
 void leave_to_host_codecs(StreamContext& context, Job& job);
-
-// Decodes the JPEG inputs of `jobs` together, and waits. An input that it leaves to upload_input() gets null.
-std::vector<DeviceBuffer> decode_inputs(StreamContext& context, std::span<Job* const> jobs);
 
 // Queues whatever turns job.input into pixels on the device.
 DeviceBuffer upload_input(StreamContext& context, Job& job);

@@ -6,11 +6,6 @@
 #include "cuda/runtime/error.h"
 
 namespace pipeline {
-namespace {
-
-constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
-
-}  // namespace
 
 bool pin(HostBuffer& buffer) {
   const auto lock = [](void* data, std::size_t bytes) {

@@ -16,6 +16,8 @@ inline constexpr std::size_t kLeastPinnedBytes = 256 << 10;
 // Where a codec queues its work and gets its memory. Used by one thread.
 class CodecStream {
  public:
+  static constexpr std::size_t kStagingBytes = 4 << 20;
+
   CodecStream(StreamMemory& memory, HostPool& host_pool) : memory_(memory), host_pool_(host_pool) {}
 
   cudaStream_t get() const { return memory_.stream(); }

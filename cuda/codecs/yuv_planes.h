@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runner/formats/video/yuv.h"
-#include "runner/frame/video_card.h"
+#include "runner/frame/decoder_card.h"
 
 struct CUstream_st;
 

@@ -148,7 +148,7 @@ VideoReadOptions video_read_options(const BatchContext& context, const WorkItem&
           .threads = threads,
           .upright = config.outputs.back().options.geometry_changed ||
                      !std::ranges::all_of(item.targets, keeps_rotation),
-          .nvdec = context.uses_device_codecs && wants_nvdec ? context.backend.video_card() : nullptr,
+          .nvdec = context.uses_device_codecs && wants_nvdec ? context.backend.decoder_card() : nullptr,
           .keeps_first_size = std::ranges::any_of(item.targets, &Target::is_video)};
 }
 

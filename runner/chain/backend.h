@@ -14,7 +14,7 @@
 
 namespace pipeline {
 
-class VideoCard;
+class DecoderCard;
 
 struct JobFailure {
   enum class Kind : std::uint8_t {
@@ -68,7 +68,7 @@ class Backend {
   virtual bool is_behind() const { return false; }
 
   // For a source that decodes on a card.
-  virtual VideoCard* video_card() { return nullptr; }
+  virtual DecoderCard* decoder_card() { return nullptr; }
 
   // Never throws and never waits for a device. Calls `done` exactly once, on any thread, perhaps before it
   // returns. `job` must live until then.

@@ -9,7 +9,7 @@
 #include "runner/formats/png/png_stream.h"
 #include "runner/formats/row_edits.h"
 #include "runner/formats/video/yuv.h"
-#include "runner/frame/video_card.h"
+#include "runner/frame/decoder_card.h"
 
 namespace pipeline {
 

@@ -5,7 +5,7 @@
 #include "runner/chain/cpu_backend.h"
 #include "runner/formats/device_forms.h"
 #include "runner/formats/jpeg/jpeg.h"
-#include "runner/frame/video_card.h"
+#include "runner/frame/decoder_card.h"
 #include "stages/builtin.h"
 #include "tests/support/catch.h"
 #include "tests/support/run_now.h"
@@ -16,7 +16,7 @@ namespace {
 
 enum class Fault : std::uint8_t { none, decoder, encoder };
 
-struct AbsentCard final : VideoCard {
+struct AbsentCard final : DecoderCard {
   CUctx_st* context() override { return nullptr; }
   std::shared_ptr<const CardPlanes> keep(const VideoSurface& /*surface*/, const Shape& /*shape*/,
                                          const YuvLayout& /*layout*/) override {
@@ -35,7 +35,7 @@ class CodecBackend final : public Backend {
   std::vector<Encoding> input_encodings() const override {
     return {Encoding::bmp_rows, Encoding::yuv, Encoding::jpeg};
   }
-  VideoCard* video_card() override { return &card_; }
+  DecoderCard* decoder_card() override { return &card_; }
 
   void submit(Job& job, std::function<void()> done) override {
     decode(job.input);

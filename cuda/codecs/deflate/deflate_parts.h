@@ -2,6 +2,7 @@
 
 #include "cuda/codecs/checksums.h"
 #include "cuda/codecs/deflate/block_codes.h"
+#include "cuda/codecs/phases/word_reader.h"
 
 namespace pipeline::device_deflate {
 
@@ -24,6 +25,7 @@ struct DeflatePartsKernel {
   static constexpr std::uint32_t kPieceBytes = 256;
   static constexpr std::uint32_t kMostPartBytes = kThreads * kPieceBytes;
   static constexpr int kHashBits = 13;
+  static_assert(kMostPartBytes / 32 <= 1 << kHashBits);
 
   struct Shared {
     std::uint32_t seen[1 << kHashBits];  // By the hash of four bytes: a position, and more bits of the hash.
@@ -36,8 +38,7 @@ struct DeflatePartsKernel {
 
   const Part* parts;
   const std::uint8_t* all_data;
-  // One for each byte. In the end it is 0 for a literal, or else a copy's distance, and the next is its
-  // length.
+  // One for each byte: the distance to a likely repeat. Where a copy is chosen, its distance and its length.
   std::uint16_t* all_choices;
   CodedPart* coded;
   std::uint32_t* words_taken;
@@ -47,7 +48,8 @@ struct DeflatePartsKernel {
   template <typename Block>
   PIPELINE_PHASED void operator()(Block& block, Shared& shared) const {
     const Part part = parts[block.index()];
-    const Text text = {all_data + part.data_offset, all_choices + part.data_offset, part.data_bytes};
+    const Text text = {all_data + part.data_offset, all_choices + part.data_offset, part.data_bytes,
+                       shared.seen};
     BlockCodes& codes = shared.codes;
     find_candidates(block, shared, text);
     // A code for the bytes alone tells what a copy would save.
@@ -89,6 +91,11 @@ struct DeflatePartsKernel {
     const std::uint8_t* data;
     std::uint16_t* choices;
     std::uint32_t bytes;
+    std::uint32_t* copy_marks;  // A bit for each byte that starts a copy. They take the hash table's place.
+
+    PIPELINE_HD std::uint32_t& marks_at(std::uint32_t at) const {
+      return copy_marks[at % kPieceBytes / 32 * kThreads + at / kPieceBytes];
+    }
 
     PIPELINE_HD std::uint32_t piece_end(int piece) const {
       return std::min((piece + 1) * kPieceBytes, bytes);
@@ -197,15 +204,23 @@ struct DeflatePartsKernel {
   // On noisy data most short copies cost more than their literals, so each must earn its place.
   PIPELINE_HD static void choose_copies(const Text& text, int piece, BlockCodes& codes) {
     const std::uint32_t end = text.piece_end(piece);
-    for (std::uint32_t at = piece * kPieceBytes; at < end;) {
-      const Copy run = try_copy(text, at, end, 1, kRunBits, codes);
-      const Copy far = try_copy(text, at, end, text.choices[at], kCopyBits, codes);
+    std::uint32_t at = piece * kPieceBytes;
+    for (std::uint32_t step = 0; step < kPieceBytes; step += 32) text.marks_at(at + step) = 0;
+    WordReader data(text.data, text.bytes);
+    WordReader<std::uint16_t> candidates(text.choices, text.bytes);
+    int before = at > 0 && at < end ? text.data[at - 1] : -1;
+    while (at < end) {
+      const int byte = data[at];
+      const Copy run = try_copy(text, at, end, byte == before ? 1 : 0, kRunBits, codes);
+      const Copy far = try_copy(text, at, end, candidates[at], kCopyBits, codes);
       const Copy best = far.saved_bits > run.saved_bits ? far : run;
+      before = best.saved_bits > 0 ? data[at + best.length - 1] : byte;
       if (best.saved_bits <= 0) {
-        text.choices[at] = 0;
-        atomic_add(&codes.literals.weights[text.data[at++]], 1U);
+        atomic_add(&codes.literals.weights[byte], 1U);
+        ++at;
         continue;
       }
+      text.marks_at(at) |= 1U << at % 32;
       text.choices[at] = best.distance;
       text.choices[at + 1] = best.length;
       atomic_add(&codes.literals.weights[spell_length(best.length).symbol], 1U);
@@ -218,12 +233,13 @@ struct DeflatePartsKernel {
   PIPELINE_HD static void put_piece(const Text& text, int piece, const BlockCodes& codes, bool is_last,
                                     Sink& sink) {
     if (piece == 0) codes.put_header(is_last, sink);
+    WordReader data(text.data, text.bytes);
     for (std::uint32_t at = piece * kPieceBytes; at < text.piece_end(piece);) {
-      const std::uint32_t distance = text.choices[at];
-      if (distance == 0) {
-        sink.put(codes.literals.bits(text.data[at++]));
+      if ((text.marks_at(at) >> at % 32 & 1) == 0) {
+        sink.put(codes.literals.bits(data[at++]));
         continue;
       }
+      const std::uint32_t distance = text.choices[at];
       const std::uint32_t length = text.choices[at + 1];
       BlockCodes::put(codes.literals, spell_length(length), sink);
       BlockCodes::put(codes.distances, spell_distance(distance), sink);

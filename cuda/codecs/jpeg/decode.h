@@ -2,9 +2,9 @@
 
 #include <tuple>
 
-#include "cuda/codecs/jpeg/decode_request.h"
 #include "cuda/codecs/jpeg/read_coefficients.h"
 #include "cuda/codecs/jpeg/reconstruct.h"
+#include "cuda/codecs/jpeg/requests.h"
 #include "cuda/codecs/phases/batch.h"
 #include "runner/base/io_error.h"
 

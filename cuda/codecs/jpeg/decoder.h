@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/codecs/codec_stream.h"
-#include "cuda/codecs/jpeg/decode_request.h"
+#include "cuda/codecs/jpeg/requests.h"
 
 namespace pipeline {
 

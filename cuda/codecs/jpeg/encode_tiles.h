@@ -151,9 +151,9 @@ struct EncodeTiles {
 
   PIPELINE_HD void copy_tables(EncoderTables& to, unsigned thread) const {
     for (std::size_t i = 0; i < to.size(); ++i) {
-      if (thread < kBlockSamples) to[i].quantizers[thread] = tables[i].quantizers[thread];
+      if (thread < kBlockSamples) to[i].quantizers[thread] = (*tables)[i].quantizers[thread];
       for (std::size_t at = thread; at < to[i].codes.size(); at += kThreads)
-        to[i].codes[at] = tables[i].codes[at];
+        to[i].codes[at] = (*tables)[i].codes[at];
     }
   }
 
@@ -223,7 +223,7 @@ struct EncodeTiles {
   SymbolWords* symbol_counts;  // If given, two of them. The kernel then only adds to these.
   std::uint32_t* words;        // kTileWords for each tile, with the first bit at the top.
   Tile* tiles;
-  EncoderTables tables;
+  const EncoderTables* tables;
 };
 
 }  // namespace pipeline::device_jpeg

@@ -4,10 +4,9 @@
 
 namespace pipeline {
 
-std::optional<Picture> encode_jpeg_on_device(CodecStream& stream, const std::byte* pixels,
-                                             const ImageFormat& format, const JpegSettings& settings) {
+void encode_jpegs_on_device(CodecStream& stream, std::span<JpegEncodeRequest> requests) {
   DeviceQueue queue(stream);
-  return device_jpeg::encode(queue, pixels, format, settings, stream.host_pool());
+  device_jpeg::encode(queue, requests, stream.host_pool());
 }
 
 }  // namespace pipeline

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <optional>
-
 #include "cuda/codecs/codec_stream.h"
-#include "runner/frame/picture.h"
+#include "cuda/codecs/jpeg/requests.h"
 
 namespace pipeline {
 
-// Gives Encoding::jpeg, with the coefficients of encode_jpeg(). `pixels` are on the device.
-// Gives nothing unless they are 8-bit grey or RGB, and for some of over 350 megapixels. Waits.
-std::optional<Picture> encode_jpeg_on_device(CodecStream& stream, const std::byte* pixels,
-                                             const ImageFormat& format, const JpegSettings& settings);
+// Takes up to kMostInBatch pictures. Waits.
+void encode_jpegs_on_device(CodecStream& stream, std::span<JpegEncodeRequest> requests);
 
 }  // namespace pipeline

@@ -26,6 +26,7 @@ struct ComponentTables {
 
   static PIPELINE_HD int ac_index(int zeros, int value_bits) { return 16 * value_bits + zeros; }
   static PIPELINE_HD int dc_index(int value_bits) { return kAcSymbols + value_bits; }
+  static int value_bits_at(int index) { return index < kAcSymbols ? index / 16 : index - kAcSymbols; }
 
   std::array<Quantizer, kBlockSamples> quantizers;           // In zigzag order.
   std::array<std::uint32_t, kAcSymbols + kDcSymbols> codes;  // Each above its length.

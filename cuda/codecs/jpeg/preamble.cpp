@@ -93,6 +93,17 @@ Preamble Preamble::fitted_to(std::span<const SymbolWords> counts) const {
   return Preamble(std::move(file));
 }
 
+std::uint64_t Preamble::likely_scan_bytes(std::span<const SymbolWords> counts) const {
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    for (int index = 0; index < std::ssize(counts[i]); ++index) {
+      const std::uint64_t length = tables_[i].codes[index] % (1 << ComponentTables::kLengthBits);
+      bits += counts[i][index] * (length + ComponentTables::value_bits_at(index));
+    }
+  }
+  return bits / 8 + bits / 256 + 64;
+}
+
 Picture Preamble::file_around(ByteView scan, const ImageFormat& format, HostPool& pool) const {
   Picture file = {format, Encoding::jpeg, pool.allocate(bytes_.size() + scan.size() + 2)};
   std::uint8_t* start = data_of(file.bytes);

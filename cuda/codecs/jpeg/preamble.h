@@ -15,6 +15,9 @@ class Preamble {
   // With the Huffman codes that are shortest for these counts of symbols.
   Preamble fitted_to(std::span<const SymbolWords> counts) const;
 
+  // With room for as many stuffed zeros as nearly any scan has.
+  std::uint64_t likely_scan_bytes(std::span<const SymbolWords> counts) const;
+
   const EncoderTables& tables() const { return tables_; }
   Picture file_around(ByteView scan, const ImageFormat& format, HostPool& pool) const;
 

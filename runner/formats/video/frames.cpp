@@ -165,7 +165,7 @@ AvFrame resized(const AVFrame& frame, int width, int height) {
   return result;
 }
 
-Picture keep_on_card(const AVFrame& frame, AVColorSpace matrix, FieldOrder order, VideoCard& card) {
+Picture keep_on_card(const AVFrame& frame, AVColorSpace matrix, FieldOrder order, DecoderCard& card) {
   const AVPixelFormat plain = plain_twin_of(pixel_format_of(frame));
   if (plain == AV_PIX_FMT_NONE) return {};
   Picture picture = yuv_picture_for(frame, plain, matrix, order);

@@ -32,7 +32,7 @@ void mark_field_order(AVFrame& frame, FieldOrder order);
 AvFrame resized(const AVFrame& frame, int width, int height);
 
 // For a frame that is on the card. Where it cannot stay there, the picture has no planes.
-Picture keep_on_card(const AVFrame& frame, AVColorSpace matrix, FieldOrder order, VideoCard& card);
+Picture keep_on_card(const AVFrame& frame, AVColorSpace matrix, FieldOrder order, DecoderCard& card);
 
 class FrameConverter {
  public:

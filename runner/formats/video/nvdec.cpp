@@ -14,7 +14,7 @@ extern "C" {
 
 namespace pipeline {
 
-void decode_on(VideoCard& card, AVCodecContext& decoder) {
+void decode_on(DecoderCard& card, AVCodecContext& decoder) {
   CUctx_st* context = card.context();
   if (context == nullptr) return;
   decoder.hw_device_ctx = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA);

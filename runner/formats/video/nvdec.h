@@ -3,12 +3,12 @@
 // Frames that FFmpeg decodes on a card.
 
 #include "runner/formats/video/ffmpeg.h"
-#include "runner/frame/video_card.h"
+#include "runner/frame/decoder_card.h"
 
 namespace pipeline {
 
 // Before the decoder is opened. Where NVDEC cannot decode the video, FFmpeg takes the CPU after all.
-void decode_on(VideoCard& card, AVCodecContext& decoder);
+void decode_on(DecoderCard& card, AVCodecContext& decoder);
 
 inline bool is_on_card(const AVFrame& frame) { return frame.hw_frames_ctx != nullptr; }
 // That of its samples, wherever they are.

@@ -51,13 +51,13 @@ struct VideoFrame {
 
 // What a video's output takes from it beside the pictures.
 struct VideoSource;
-class VideoCard;
+class DecoderCard;
 
 struct VideoReadOptions {
   std::uint64_t max_pixels = ReadOptions().max_pixels;
   int threads = 1;
   bool upright = false;             // Apply its rotation to the pixels.
-  VideoCard* nvdec = nullptr;       // Where that cannot decode the video, the CPU does.
+  DecoderCard* nvdec = nullptr;     // Where that cannot decode the video, the CPU does.
   bool keeps_first_size = false;    // Frames of another size are scaled to it.
   std::int64_t frames_to_pass = 0;  // At the start. As many of them as can be are not decoded.
 };

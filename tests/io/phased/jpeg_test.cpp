@@ -311,6 +311,26 @@ TEST_CASE("each JPEG of a batch is decoded or refused as it would be alone") {
   }
 }
 
+TEST_CASE("each JPEG of a batch is encoded as it would be alone") {
+  std::vector<Picture> pictures;
+  std::vector<JpegEncodeRequest> requests;
+  for (int i = 0; std::cmp_less(i, kMostInBatch); ++i) {
+    const auto [channels, luma] = kSamplings[i % kSamplings.size()];
+    // Some get codes of their own, some outgrow the room that is guessed, and one cannot be a JPEG.
+    const ImageFormat format = format_of(i % 5 == 1 ? 900 : 30 * i + 7, 301, i == 7 ? 2 : channels);
+    pictures.push_back(make_picture(format, i % 3 == 0 ? Content::noise : Content::photo));
+    requests.push_back({pictures.back().bytes.data(), format, {i % 3 == 0 ? 100 : 50 + i, luma}});
+  }
+  encode_jpegs(requests, pool());
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    INFO("picture " << i);
+    const auto alone = encoded_jpeg(pictures[i], requests[i].settings, pool());
+    REQUIRE(requests[i].file.has_value() == (i != 7));
+    if (i != 7)
+      CHECK(std::ranges::equal(view_of(requests[i].file.value().bytes), view_of(alone.value().bytes)));
+  }
+}
+
 TEST_CASE("a JPEG file reaches the device unchecked, and the host names any damage") {
   const ScratchFile file("jpg");
   file.write(make_picture(format_of(640, 420, 3), Content::photo));

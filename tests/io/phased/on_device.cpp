@@ -37,11 +37,10 @@ std::optional<Picture> downloaded(bool is_decoded, const std::byte* pixels, cons
   return picture;
 }
 
-DeviceBuffer uploaded(CodecStream& stream, const Picture& picture) {
-  DeviceBuffer pixels = stream.allocate(picture.bytes.size());
-  check(cudaMemcpyAsync(pixels.get(), picture.bytes.data(), picture.bytes.size(), cudaMemcpyHostToDevice,
-                        stream.get()));
-  return pixels;
+DeviceBuffer uploaded(CodecStream& stream, const std::byte* pixels, const ImageFormat& format) {
+  DeviceBuffer copy = stream.allocate(format.bytes());
+  stream.send({pixels, format.bytes()}, copy.get());
+  return copy;
 }
 
 }  // namespace
@@ -54,7 +53,8 @@ std::optional<Picture> inflated(const Picture& packed, HostPool& pool) {
 
 std::optional<Picture> deflated(const Picture& picture, const RowBlocks& blocks, HostPool& pool) {
   CodecStream& stream = stream_or_skip(pool);
-  return deflate_on_device(stream, uploaded(stream, picture).get(), picture.format, blocks);
+  return deflate_on_device(stream, uploaded(stream, picture.bytes.data(), picture.format).get(),
+                           picture.format, blocks);
 }
 
 std::vector<std::optional<Picture>> decoded_jpegs(std::vector<JpegDecodeRequest> requests, HostPool& pool) {
@@ -69,9 +69,12 @@ std::vector<std::optional<Picture>> decoded_jpegs(std::vector<JpegDecodeRequest>
   return pictures;
 }
 
-std::optional<Picture> encoded_jpeg(const Picture& picture, const JpegSettings& settings, HostPool& pool) {
+void encode_jpegs(std::span<JpegEncodeRequest> requests, HostPool& pool) {
   CodecStream& stream = stream_or_skip(pool);
-  return encode_jpeg_on_device(stream, uploaded(stream, picture).get(), picture.format, settings);
+  std::vector<DeviceBuffer> memory;
+  for (JpegEncodeRequest& request : requests)
+    request.pixels = memory.emplace_back(uploaded(stream, request.pixels, request.format)).get();
+  encode_jpegs_on_device(stream, requests);
 }
 
 }  // namespace pipeline::test

@@ -22,8 +22,8 @@ std::optional<Picture> downloaded(bool is_decoded, const std::byte* pixels, cons
   return picture;
 }
 
-TwinQueue::Buffer<std::byte> uploaded(TwinQueue& queue, const Picture& picture) {
-  return queue.upload<std::byte>({picture.bytes.data(), picture.bytes.size()});
+TwinQueue::Buffer<std::byte> uploaded(TwinQueue& queue, const std::byte* pixels, const ImageFormat& format) {
+  return queue.upload<std::byte>({pixels, format.bytes()});
 }
 
 }  // namespace
@@ -39,7 +39,8 @@ std::optional<Picture> inflated(const Picture& packed, HostPool& pool) {
 
 std::optional<Picture> deflated(const Picture& picture, const RowBlocks& blocks, HostPool& pool) {
   TwinQueue queue = next_queue();
-  return encode_row_blocks(queue, uploaded(queue, picture).get(), picture.format, blocks, pool);
+  return encode_row_blocks(queue, uploaded(queue, picture.bytes.data(), picture.format).get(), picture.format,
+                           blocks, pool);
 }
 
 std::vector<std::optional<Picture>> decoded_jpegs(std::vector<JpegDecodeRequest> requests, HostPool& pool) {
@@ -54,9 +55,12 @@ std::vector<std::optional<Picture>> decoded_jpegs(std::vector<JpegDecodeRequest>
   return pictures;
 }
 
-std::optional<Picture> encoded_jpeg(const Picture& picture, const JpegSettings& settings, HostPool& pool) {
+void encode_jpegs(std::span<JpegEncodeRequest> requests, HostPool& pool) {
   TwinQueue queue = next_queue();
-  return device_jpeg::encode(queue, uploaded(queue, picture).get(), picture.format, settings, pool);
+  std::vector<TwinQueue::Buffer<std::byte>> memory;
+  for (JpegEncodeRequest& request : requests)
+    request.pixels = memory.emplace_back(uploaded(queue, request.pixels, request.format)).get();
+  device_jpeg::encode(queue, requests, pool);
 }
 
 }  // namespace pipeline::test

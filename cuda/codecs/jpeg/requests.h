@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "runner/base/bytes.h"
 #include "runner/frame/picture.h"
 
@@ -12,6 +14,15 @@ struct JpegDecodeRequest {
   // Then decode_jpeg() would give the same pixels and no warning. Otherwise the pixels are rubbish, and the
   // host must decode the file.
   bool is_decoded = false;
+};
+
+struct JpegEncodeRequest {
+  const std::byte* pixels = nullptr;  // On the device.
+  ImageFormat format;
+  JpegSettings settings;
+  // Encoding::jpeg, with the coefficients of encode_jpeg(). There is none unless the pixels are 8-bit grey or
+  // RGB, nor for some of over 350 megapixels.
+  std::optional<Picture> file;
 };
 
 }  // namespace pipeline

@@ -1,4 +1,4 @@
-#include "cuda/backend/video_card.h"
+#include "cuda/backend/decoder_card.h"
 
 #include <utility>
 
@@ -41,7 +41,7 @@ class KeptPlanes final : public CardPlanes {
 
 }  // namespace
 
-CUctx_st* DeviceVideoCard::context() try {
+CUctx_st* DeviceDecoderCard::context() try {
   const ContextScope callers;
   device_.attach();
   return current_context();
@@ -49,8 +49,8 @@ CUctx_st* DeviceVideoCard::context() try {
   return nullptr;  // Its streams tell why.
 }
 
-std::shared_ptr<const CardPlanes> DeviceVideoCard::keep(const VideoSurface& surface, const Shape& shape,
-                                                        const YuvLayout& layout) try {
+std::shared_ptr<const CardPlanes> DeviceDecoderCard::keep(const VideoSurface& surface, const Shape& shape,
+                                                          const YuvLayout& layout) try {
   const ContextScope callers;
   device_.attach();
   const YuvPlanes planes(shape, layout);

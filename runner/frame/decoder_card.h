@@ -32,9 +32,9 @@ class CardPlanes {
 };
 
 // What a backend lends a video decoder, so that decoded frames need not leave its card.
-class VideoCard {
+class DecoderCard {
  public:
-  virtual ~VideoCard() = default;
+  virtual ~DecoderCard() = default;
 
   // Waits for the card to start. Null if it cannot.
   virtual CUctx_st* context() = 0;

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "cuda/backend/device.h"
-#include "runner/frame/video_card.h"
+#include "runner/frame/decoder_card.h"
 
 namespace pipeline {
 
-class DeviceVideoCard final : public VideoCard {
+class DeviceDecoderCard final : public DecoderCard {
  public:
-  explicit DeviceVideoCard(Device& device) : device_(device) {}
+  explicit DeviceDecoderCard(Device& device) : device_(device) {}
 
   CUctx_st* context() override;
   std::shared_ptr<const CardPlanes> keep(const VideoSurface& surface, const Shape& shape,
